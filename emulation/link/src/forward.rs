@@ -1,0 +1,153 @@
+//! The user-space link: carries frames between two interfaces, each through its own lane.
+//!
+//! Any fault ends the process, and with it the run: a packet that the link lost by accident
+//! would look like a result.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::stdin;
+use std::os::fd::{AsFd, RawFd};
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use memmap2::MmapRaw;
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use serde::Deserialize;
+
+use crate::clock::{self, Nanos};
+use crate::lane::{Lane, Shape};
+use crate::port::{PREFIX_BYTES, Port};
+
+const LANES: usize = 1 << 16;
+/// The low 16 bits of the IPv4 destination name the lane.
+const LANE_OFFSET: usize = PREFIX_BYTES + 14 + 18;
+/// Frames taken from a port in one turn, so that a flood of arrivals cannot hold up departures.
+const ARRIVALS_PER_TURN: usize = 64;
+
+#[derive(Deserialize)]
+struct Settings {
+    /// The client's side, then the server's.
+    interfaces: [String; 2],
+    largest_frame: usize,
+    seed: u64,
+    pools: Vec<Pool>,
+    /// Shared memory that takes each lane's total lateness.
+    lateness_fd: RawFd,
+}
+
+#[derive(Deserialize)]
+struct Pool {
+    first: usize,
+    count: usize,
+    shape: Shape,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Departure {
+    due: Nanos,
+    lane: usize,
+    direction: usize,
+    frame: Vec<u8>,
+}
+
+struct Link {
+    ports: [Port; 2],
+    lanes: Vec<Option<Box<Lane>>>,
+    departures: BinaryHeap<Reverse<Departure>>,
+    lateness: MmapRaw,
+}
+
+pub fn run() -> Result<()> {
+    let line = stdin().lines().next().context("no settings")??;
+    let mut link = Link::new(serde_json::from_str(&line)?)?;
+    std::thread::spawn(|| {
+        stdin().lines().for_each(drop);
+        std::process::exit(0);
+    });
+    let realtime = ask_to_run_promptly();
+    println!("{}", serde_json::json!({ "realtime": realtime }));
+    loop {
+        link.accept_arrivals()?;
+        link.release_due()?;
+        link.sleep()?;
+    }
+}
+
+impl Link {
+    fn new(settings: Settings) -> Result<Self> {
+        let mut random = Rng::with_seed(settings.seed);
+        let mut lanes: Vec<_> = (0..LANES).map(|_| None).collect();
+        for pool in &settings.pools {
+            for lane in &mut lanes[pool.first..pool.first + pool.count] {
+                *lane = Some(Box::new(Lane::new(pool.shape, random.fork())));
+            }
+        }
+        let lateness = MmapRaw::map_raw(settings.lateness_fd)?;
+        ensure!(
+            lateness.len() >= LANES * size_of::<AtomicI64>(),
+            "the lateness table is too small"
+        );
+        let [client, server] =
+            settings.interfaces.map(|name| Port::open(&name, settings.largest_frame));
+        Ok(Self { ports: [client?, server?], lanes, departures: BinaryHeap::new(), lateness })
+    }
+
+    fn accept_arrivals(&mut self) -> Result<()> {
+        let clock_offset = clock::realtime() - clock::monotonic();
+        for (direction, port) in self.ports.iter_mut().enumerate() {
+            for _ in 0..ARRIVALS_PER_TURN {
+                let Some((stamp, frame)) = port.receive()? else { break };
+                let arrival = (stamp - clock_offset).min(clock::monotonic());
+                let lane =
+                    usize::from(u16::from_be_bytes([frame[LANE_OFFSET], frame[LANE_OFFSET + 1]]));
+                let state = self.lanes[lane].as_mut().context("a packet belongs to no lane")?;
+                if let Some(due) = state.departure(direction, arrival, frame.len() - PREFIX_BYTES) {
+                    self.departures.push(Reverse(Departure { due, lane, direction, frame }));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn release_due(&mut self) -> Result<()> {
+        loop {
+            let now = clock::monotonic();
+            if self.departures.peek().is_none_or(|next| next.0.due > now) {
+                return Ok(());
+            }
+            let Reverse(packet) = self.departures.pop().expect("it was just seen");
+            let lane = self.lanes[packet.lane].as_mut().expect("it came through this lane");
+            // SAFETY: the table has an aligned entry for every lane, and lives as long as `self`.
+            let total = unsafe {
+                AtomicI64::from_ptr(self.lateness.as_mut_ptr().cast::<i64>().add(packet.lane))
+            };
+            total.fetch_add(lane.charge_lateness(packet.due, now), Ordering::Relaxed);
+            self.ports[1 - packet.direction].send(&packet.frame)?;
+        }
+    }
+
+    fn sleep(&self) -> Result<()> {
+        let timeout = self.departures.peek().map(|next| {
+            let left = (next.0.due - clock::monotonic()).max(0);
+            // The kernel lets a poll run over by 0.1%, so wake before a long one ends.
+            Duration::from_nanos((left - left / 500) as u64).into()
+        });
+        let mut ports =
+            self.ports.each_ref().map(|port| PollFd::new(port.as_fd(), PollFlags::POLLIN));
+        match ppoll(&mut ports, timeout, None) {
+            Ok(_) | Err(Errno::EINTR) => Ok(()),
+            Err(error) => Err(error).context("waiting for packets"),
+        }
+    }
+}
+
+/// Whether real-time priority was granted. Without it, lateness is larger and is still reported.
+fn ask_to_run_promptly() -> bool {
+    let _ = nix::sys::prctl::set_timerslack(1);
+    let priority = libc::sched_param { sched_priority: 10 };
+    // SAFETY: `priority` outlives the call.
+    unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &priority) == 0 }
+}

@@ -1,0 +1,97 @@
+//! One private link: when each of its packets leaves, if at all.
+
+use fastrand::Rng;
+use serde::Deserialize;
+
+use crate::clock::{Nanos, SECOND};
+use crate::loss::{Burst, Loss};
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Shape {
+    /// One way.
+    pub delay_ns: Nanos,
+    pub jitter_ns: Nanos,
+    pub loss: f64,
+    pub burst: Option<Burst>,
+    /// Up, then down.
+    pub bits_per_second: [i64; 2],
+}
+
+pub struct Lane {
+    shape: Shape,
+    random: Rng,
+    loss: [Loss; 2],
+    last_departure: [Nanos; 2],
+    late_until: Nanos,
+}
+
+impl Lane {
+    pub fn new(shape: Shape, random: Rng) -> Self {
+        Self {
+            shape,
+            random,
+            loss: [(); 2].map(|()| Loss::new(shape.loss, shape.burst)),
+            last_departure: [0; 2],
+            late_until: 0,
+        }
+    }
+
+    /// The same rule as netem's with `rate` set, so that the two links agree: a lost packet takes
+    /// no bandwidth, and no packet overtakes another.
+    pub fn departure(&mut self, direction: usize, arrival: Nanos, bytes: usize) -> Option<Nanos> {
+        if self.loss[direction].loses(arrival, &mut self.random) {
+            return None;
+        }
+        let Shape { delay_ns, jitter_ns, bits_per_second, .. } = self.shape;
+        let delayed = arrival + delay_ns + self.random.i64(-jitter_ns..=jitter_ns);
+        let transmission = bytes as i64 * 8 * SECOND / bits_per_second[direction];
+        self.last_departure[direction] = delayed.max(self.last_departure[direction]) + transmission;
+        Some(self.last_departure[direction])
+    }
+
+    /// The lateness of a packet, less what earlier packets of the lane were charged for: one stall
+    /// that holds up ten packets costs the handshake that time once.
+    pub fn charge_lateness(&mut self, due: Nanos, sent: Nanos) -> Nanos {
+        let lateness = sent - due.max(self.late_until);
+        self.late_until = sent;
+        lateness.max(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lane(jitter_ns: Nanos) -> Lane {
+        let shape = Shape {
+            delay_ns: 10_000_000,
+            jitter_ns,
+            loss: 0.0,
+            burst: None,
+            bits_per_second: [1_000_000, 8_000_000],
+        };
+        Lane::new(shape, Rng::with_seed(1))
+    }
+
+    #[test]
+    fn packets_queue_behind_their_own_direction_only() {
+        let mut lane = lane(0);
+        assert_eq!(lane.departure(0, 0, 1000), Some(18_000_000));
+        assert_eq!(lane.departure(0, 0, 1000), Some(26_000_000));
+        assert_eq!(lane.departure(1, 0, 1000), Some(11_000_000));
+    }
+
+    #[test]
+    fn jitter_never_reorders() {
+        let mut lane = lane(5_000_000);
+        let departures: Vec<_> = (0..1000).map(|i| lane.departure(1, i * 100_000, 60)).collect();
+        assert!(departures.is_sorted());
+    }
+
+    #[test]
+    fn one_stall_is_charged_once() {
+        let mut lane = lane(0);
+        let charged: Nanos = (0..10).map(|i| lane.charge_lateness(100 + i, 5_000 + i)).sum();
+        assert_eq!(charged, 4_909);
+    }
+}

@@ -1,0 +1,29 @@
+//! The native half of the emulation. Both commands take JSON lines on standard input and exit
+//! when it closes.
+
+mod clock;
+mod forward;
+mod lane;
+mod loss;
+mod port;
+mod probe;
+
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["forward"] => forward::run(),
+        ["probe", server_namespace] => probe::run(server_namespace),
+        _ => Err(anyhow!("usage: pqshake-link forward | probe SERVER_NAMESPACE")),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

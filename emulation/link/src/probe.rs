@@ -1,0 +1,157 @@
+//! Sends numbered datagrams through lanes and reports when each arrived.
+//!
+//! It holds sockets in the client's namespace and in the server's, so one clock times both ends.
+
+use std::fs::File;
+use std::io::{IoSliceMut, stdin};
+use std::net::{Ipv4Addr, UdpSocket};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use nix::errno::Errno;
+use nix::sched::{CloneFlags, setns};
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
+use nix::sys::time::TimeSpec;
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{self, Nanos, SECOND};
+
+/// Without root a socket buffer holds about one train, so trains take turns among several.
+const RECEIVERS: usize = 8;
+const FIRST_PORT: u16 = 100;
+/// Bound and never read, so that what is sent there draws no ICMP reply.
+const DISCARD_PORT: u16 = 9;
+const COLLECTION_INTERVAL: Nanos = 2_000_000;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Request {
+    /// Answered with one `Timings` per train, `wait_ns` after the last was sent.
+    Measure { trains: Vec<Train>, wait_ns: Nanos },
+    /// Empty datagrams in both directions, and no answer.
+    Stir { to: [Ipv4Addr; 2], count: usize },
+}
+
+/// Datagrams sent back to back, in turn to `lanes` consecutive addresses.
+#[derive(Deserialize)]
+struct Train {
+    direction: usize,
+    to: Ipv4Addr,
+    lanes: u32,
+    at_ns: Nanos,
+    count: u32,
+    payload_bytes: usize,
+}
+
+#[derive(Serialize)]
+struct Timings {
+    sent: Vec<Nanos>,
+    arrived: Vec<Option<Nanos>>,
+}
+
+struct End {
+    sender: UdpSocket,
+    receivers: Vec<UdpSocket>,
+}
+
+pub fn run(server_namespace: &str) -> Result<()> {
+    let client = End::open()?;
+    setns(File::open(server_namespace)?, CloneFlags::CLONE_NEWNET)
+        .context("entering the server's namespace")?;
+    let ends = [client, End::open()?];
+    println!("{{}}");
+    for line in stdin().lines() {
+        match serde_json::from_str(&line?)? {
+            Request::Measure { trains, wait_ns } => {
+                println!("{}", serde_json::to_string(&measure(&ends, &trains, wait_ns)?)?);
+            }
+            Request::Stir { to, count } => {
+                for (end, address) in ends.iter().zip(to) {
+                    for _ in 0..count {
+                        end.sender.send_to(&[], (address, DISCARD_PORT))?;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn measure(ends: &[End; 2], trains: &[Train], wait_ns: Nanos) -> Result<Vec<Timings>> {
+    let origin = clock::realtime();
+    let mut timings: Vec<Timings> = Vec::new();
+    let collect_until = |timings: &mut [Timings], deadline: Nanos| loop {
+        for end in ends {
+            end.collect(origin, timings)?;
+        }
+        let left = deadline - (clock::realtime() - origin);
+        if left <= 0 {
+            return anyhow::Ok(());
+        }
+        std::thread::sleep(Duration::from_nanos(left.min(COLLECTION_INTERVAL) as u64));
+    };
+    for (number, train) in trains.iter().enumerate() {
+        collect_until(&mut timings, train.at_ns)?;
+        let port = FIRST_PORT + (number % RECEIVERS) as u16;
+        let mut payload = vec![0; train.payload_bytes];
+        payload[..4].copy_from_slice(&(number as u32).to_be_bytes());
+        let mut sent = Vec::with_capacity(train.count as usize);
+        for position in 0..train.count {
+            payload[4..8].copy_from_slice(&position.to_be_bytes());
+            let address = Ipv4Addr::from(u32::from(train.to) + position % train.lanes);
+            sent.push(clock::realtime() - origin);
+            ends[train.direction]
+                .sender
+                .send_to(&payload, (address, port))
+                .context("sending a probe")?;
+        }
+        timings.push(Timings { arrived: vec![None; sent.len()], sent });
+    }
+    collect_until(&mut timings, clock::realtime() - origin + wait_ns)?;
+    Ok(timings)
+}
+
+impl End {
+    fn open() -> Result<Self> {
+        let receiver = |index| {
+            let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, FIRST_PORT + index as u16))?;
+            setsockopt(&socket, sockopt::ReceiveTimestampns, &true)?;
+            setsockopt(&socket, sockopt::RcvBuf, &(4 << 20))?;
+            anyhow::Ok(socket)
+        };
+        Ok(Self {
+            sender: UdpSocket::bind((Ipv4Addr::UNSPECIFIED, DISCARD_PORT))?,
+            receivers: (0..RECEIVERS).map(receiver).collect::<Result<_>>()?,
+        })
+    }
+
+    fn collect(&self, origin: Nanos, timings: &mut [Timings]) -> Result<()> {
+        let mut control = nix::cmsg_space!(TimeSpec);
+        for socket in &self.receivers {
+            loop {
+                let (mut train, mut position) = ([0; 4], [0; 4]);
+                let mut parts = [IoSliceMut::new(&mut train), IoSliceMut::new(&mut position)];
+                let received = recvmsg::<()>(
+                    socket.as_raw_fd(),
+                    &mut parts,
+                    Some(&mut control),
+                    MsgFlags::MSG_DONTWAIT,
+                );
+                let stamp = match received {
+                    Err(Errno::EAGAIN) => break,
+                    other => other.context("receiving a probe")?.cmsgs()?.next(),
+                };
+                let Some(ControlMessageOwned::ScmTimestampns(stamp)) = stamp else {
+                    bail!("the kernel gave a probe no arrival time");
+                };
+                let arrival = timings
+                    .get_mut(u32::from_be_bytes(train) as usize)
+                    .and_then(|train| train.arrived.get_mut(u32::from_be_bytes(position) as usize))
+                    .context("a probe arrived long after it was due")?;
+                *arrival = Some(stamp.tv_sec() * SECOND + stamp.tv_nsec() - origin);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! OpenSSL's KEMs, and its Diffie-Hellman groups used as KEMs.
+
+use std::ffi::c_int;
+use std::mem::ManuallyDrop;
+use std::ptr::{null, null_mut};
+
+use anyhow::{Result, ensure};
+use foreign_types::{ForeignType, ForeignTypeRef};
+use openssl::derive::Deriver;
+use openssl::pkey::{PKey, PKeyRef, Private, Public};
+use openssl::pkey_ctx::PkeyCtx;
+use openssl_sys::{self as ffi, EVP_PKEY};
+
+use super::{KeyType, check};
+use crate::{Decapsulate, Kem, Sizes};
+
+unsafe extern "C" {
+    fn EVP_PKEY_get1_encoded_public_key(key: *mut EVP_PKEY, bytes: *mut *mut u8) -> usize;
+    fn EVP_PKEY_set1_encoded_public_key(
+        key: *mut EVP_PKEY,
+        bytes: *const u8,
+        length: usize,
+    ) -> c_int;
+}
+
+pub struct EvpKem {
+    key_type: KeyType,
+    is_diffie_hellman: bool,
+}
+
+impl EvpKem {
+    pub fn new(key_type: KeyType) -> Self {
+        let is_diffie_hellman =
+            ["EC", "X25519", "X448"].contains(&key_type.name().to_uppercase().as_str());
+        Self { key_type, is_diffie_hellman }
+    }
+
+    /// A key share of the peer, read as libssl reads it.
+    fn decode(key_type: &KeyType, share: &[u8]) -> Result<PKey<Public>> {
+        let mut context = key_type.context()?;
+        context.paramgen_init()?;
+        if let KeyType::Ec(curve) = key_type {
+            context.set_ec_paramgen_curve_nid(curve.nid)?;
+        }
+        let parameters = ManuallyDrop::new(context.paramgen()?);
+        // SAFETY: `key` takes the object over, which is a public key once the share is in it.
+        unsafe {
+            let key = PKey::from_ptr(parameters.as_ptr());
+            check(EVP_PKEY_set1_encoded_public_key(key.as_ptr(), share.as_ptr(), share.len()))?;
+            Ok(key)
+        }
+    }
+}
+
+impl Kem for EvpKem {
+    fn sizes(&self) -> Result<Sizes> {
+        let (public_key, _) = self.generate()?;
+        Ok(Sizes { public_key: public_key.len(), output: self.encapsulate(&public_key)?.0.len() })
+    }
+
+    fn generate(&self) -> Result<(Vec<u8>, Decapsulate)> {
+        let key = self.key_type.generate()?;
+        let share = encode(&key)?;
+        if !self.is_diffie_hellman {
+            return Ok((share, Box::new(move |ciphertext| decapsulate(&key, ciphertext))));
+        }
+        let key_type = self.key_type.clone();
+        Ok((share, Box::new(move |peer| derive(&key, &Self::decode(&key_type, peer)?))))
+    }
+
+    fn encapsulate(&self, public_key: &[u8]) -> Result<(Vec<u8>, Vec<u8>)> {
+        let peer = Self::decode(&self.key_type, public_key)?;
+        if !self.is_diffie_hellman {
+            return encapsulate(&peer);
+        }
+        let key = self.key_type.generate()?;
+        Ok((encode(&key)?, derive(&key, &peer)?))
+    }
+}
+
+fn encode(key: &PKeyRef<Private>) -> Result<Vec<u8>> {
+    let mut bytes = null_mut();
+    // SAFETY: on success OpenSSL allocates `length` bytes, which we copy and free.
+    unsafe {
+        let length = EVP_PKEY_get1_encoded_public_key(key.as_ptr(), &mut bytes);
+        ensure!(length > 0, "this is not a key exchange; its kind should be signature");
+        let share = std::slice::from_raw_parts(bytes, length).to_vec();
+        ffi::OPENSSL_free(bytes.cast());
+        Ok(share)
+    }
+}
+
+fn derive(key: &PKeyRef<Private>, peer: &PKey<Public>) -> Result<Vec<u8>> {
+    let mut deriver = Deriver::new(key)?;
+    // Decoding has put the point on the curve. The full check would cost a second multiplication.
+    deriver.set_peer_ex(peer, false)?;
+    Ok(deriver.derive_to_vec()?)
+}
+
+fn encapsulate(peer: &PKeyRef<Public>) -> Result<(Vec<u8>, Vec<u8>)> {
+    let context = PkeyCtx::new(peer)?;
+    let (mut ciphertext_length, mut secret_length) = (0, 0);
+    // SAFETY: the first call gives the lengths of the buffers that the second fills.
+    unsafe {
+        check(ffi::EVP_PKEY_encapsulate_init(context.as_ptr(), null()))?;
+        check(ffi::EVP_PKEY_encapsulate(
+            context.as_ptr(),
+            null_mut(),
+            &mut ciphertext_length,
+            null_mut(),
+            &mut secret_length,
+        ))?;
+        let (mut ciphertext, mut secret) = (vec![0; ciphertext_length], vec![0; secret_length]);
+        check(ffi::EVP_PKEY_encapsulate(
+            context.as_ptr(),
+            ciphertext.as_mut_ptr(),
+            &mut ciphertext_length,
+            secret.as_mut_ptr(),
+            &mut secret_length,
+        ))?;
+        Ok((ciphertext, secret))
+    }
+}
+
+fn decapsulate(key: &PKeyRef<Private>, ciphertext: &[u8]) -> Result<Vec<u8>> {
+    let context = PkeyCtx::new(key)?;
+    let mut length = 0;
+    // SAFETY: the first call gives the length of the buffer that the second fills.
+    unsafe {
+        check(ffi::EVP_PKEY_decapsulate_init(context.as_ptr(), null()))?;
+        check(ffi::EVP_PKEY_decapsulate(
+            context.as_ptr(),
+            null_mut(),
+            &mut length,
+            ciphertext.as_ptr(),
+            ciphertext.len(),
+        ))?;
+        let mut secret = vec![0; length];
+        check(ffi::EVP_PKEY_decapsulate(
+            context.as_ptr(),
+            secret.as_mut_ptr(),
+            &mut length,
+            ciphertext.as_ptr(),
+            ciphertext.len(),
+        ))?;
+        Ok(secret)
+    }
+}

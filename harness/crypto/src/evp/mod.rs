@@ -1,0 +1,162 @@
+//! The algorithms that OpenSSL has.
+
+mod kem;
+mod signer;
+
+use std::ffi::CString;
+use std::ptr::{null, null_mut};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use foreign_types::ForeignType;
+use openssl::asn1::Asn1Object;
+use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
+use openssl::pkey::{PKey, Private};
+use openssl::pkey_ctx::PkeyCtx;
+
+pub use kem::EvpKem;
+pub use signer::EvpSigner;
+
+use crate::pki::{Identifiers, der};
+
+/// Written as `openssl req -newkey` has it: `RSA:2048`, `EC:P-256`, or a name such as `ML-DSA-44`.
+#[derive(Clone)]
+pub enum KeyType {
+    Rsa(u32),
+    Ec(&'static Curve),
+    Named(String),
+}
+
+pub struct Curve {
+    name: &'static str,
+    tls_name: &'static str,
+    nid: Nid,
+    /// The hash that TLS 1.3 pairs with the curve (RFC 8446, 4.2.3).
+    digest: &'static str,
+}
+
+static CURVES: [Curve; 3] = [
+    Curve { name: "P-256", tls_name: "secp256r1", nid: Nid::X9_62_PRIME256V1, digest: "SHA256" },
+    Curve { name: "P-384", tls_name: "secp384r1", nid: Nid::SECP384R1, digest: "SHA384" },
+    Curve { name: "P-521", tls_name: "secp521r1", nid: Nid::SECP521R1, digest: "SHA512" },
+];
+
+impl FromStr for KeyType {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let key_type = match text.split_once(':') {
+            Some(("RSA", bits)) => {
+                Self::Rsa(bits.parse().context("write RSA:BITS, as in RSA:2048")?)
+            }
+            Some(("EC", name)) => {
+                let curve = CURVES.iter().find(|curve| curve.name == name);
+                Self::Ec(curve.context("the curves are EC:P-256, EC:P-384 and EC:P-521")?)
+            }
+            _ => Self::Named(text.to_owned()),
+        };
+        key_type.context()?;
+        Ok(key_type)
+    }
+}
+
+impl KeyType {
+    pub fn tls_group(&self) -> String {
+        match self {
+            Self::Ec(curve) => curve.tls_name.to_owned(),
+            _ => self.name().replace('-', ""),
+        }
+    }
+
+    pub fn tls_schemes(&self) -> [String; 2] {
+        let scheme = match self {
+            // Public CAs sign with PKCS #1 v1.5, which TLS 1.3 allows in certificates only.
+            Self::Rsa(_) => return ["rsa_pss_rsae_sha256".into(), "rsa_pkcs1_sha256".into()],
+            Self::Ec(curve) => format!("ecdsa_{}_{}", curve.tls_name, curve.digest).to_lowercase(),
+            Self::Named(name) => name
+                .to_lowercase()
+                .replace("ml-dsa-", "mldsa")
+                .replace("slh-dsa", "slhdsa")
+                .replace('-', "_"),
+        };
+        [scheme.clone(), scheme]
+    }
+
+    pub fn identifiers(&self) -> Result<Identifiers> {
+        let identifier =
+            |name: &str, parameter: &[u8]| anyhow::Ok(der::sequence(&[&object(name)?, parameter]));
+        Ok(match self {
+            Self::Rsa(_) => Identifiers {
+                key: identifier("rsaEncryption", der::NULL)?,
+                signature: identifier("sha256WithRSAEncryption", der::NULL)?,
+            },
+            Self::Ec(curve) => Identifiers {
+                key: identifier("id-ecPublicKey", &object(curve.nid.short_name()?)?)?,
+                signature: identifier(&format!("ecdsa-with-{}", curve.digest), &[])?,
+            },
+            Self::Named(name) => {
+                Identifiers { key: identifier(name, &[])?, signature: identifier(name, &[])? }
+            }
+        })
+    }
+
+    fn name(&self) -> &str {
+        match self {
+            Self::Rsa(_) => "RSA",
+            Self::Ec(_) => "EC",
+            Self::Named(name) => name,
+        }
+    }
+
+    fn digest(&self) -> Option<MessageDigest> {
+        match self {
+            Self::Rsa(_) => Some(MessageDigest::sha256()),
+            Self::Ec(curve) => MessageDigest::from_name(curve.digest),
+            Self::Named(_) => None,
+        }
+    }
+
+    fn generate(&self) -> Result<PKey<Private>> {
+        let mut context = self.context()?;
+        context.keygen_init()?;
+        match self {
+            Self::Rsa(bits) => context.set_rsa_keygen_bits(*bits)?,
+            Self::Ec(curve) => context.set_ec_paramgen_curve_nid(curve.nid)?,
+            Self::Named(_) => {}
+        }
+        Ok(context.keygen()?)
+    }
+
+    fn context(&self) -> Result<PkeyCtx<()>> {
+        openssl::init();
+        let name = CString::new(self.name())?;
+        // SAFETY: `name` outlives the call, and a context that is not null is ours to free.
+        unsafe {
+            let context =
+                openssl_sys::EVP_PKEY_CTX_new_from_name(null_mut(), name.as_ptr(), null());
+            if context.is_null() {
+                openssl_sys::ERR_clear_error();
+                bail!(
+                    "OpenSSL {} has no algorithm named {}",
+                    crate::openssl_version(),
+                    self.name()
+                );
+            }
+            Ok(PkeyCtx::from_ptr(context))
+        }
+    }
+}
+
+fn object(name: &str) -> Result<Vec<u8>> {
+    let object = Asn1Object::from_str(name).with_context(|| format!("{name} has no OID"))?;
+    Ok(der::tagged(der::OBJECT, object.as_slice()))
+}
+
+/// OpenSSL's convention: 1 is success, and anything else leaves a reason in its queue.
+fn check(result: std::ffi::c_int) -> Result<()> {
+    if result != 1 {
+        return Err(openssl::error::ErrorStack::get().into());
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! OpenSSL's signatures. Public keys are as a certificate holds them; secret keys are PKCS #8.
+
+use anyhow::{Context, Result, ensure};
+use openssl::pkey::PKey;
+use openssl::sign;
+
+use super::KeyType;
+use crate::pki::{public_key_info, public_key_of};
+use crate::{KeyPair, Sign, Signer, Sizes, Verify};
+
+pub struct EvpSigner {
+    key_type: KeyType,
+    key_identifier: Vec<u8>,
+}
+
+impl EvpSigner {
+    pub fn new(key_type: KeyType) -> Result<Self> {
+        Ok(Self { key_identifier: key_type.identifiers()?.key, key_type })
+    }
+}
+
+impl Signer for EvpSigner {
+    fn sizes(&self) -> Result<Sizes> {
+        let key = self.key_type.generate()?;
+        let signer = match self.key_type.digest() {
+            Some(digest) => sign::Signer::new(digest, &key),
+            None => sign::Signer::new_without_digest(&key),
+        };
+        signer.ok().context("this cannot sign; its kind should be kem")?;
+        Ok(Sizes {
+            public_key: public_key_of(&key.public_key_to_der()?)?.len(),
+            output: key.size(),
+        })
+    }
+
+    fn generate(&self) -> Result<KeyPair> {
+        let key = self.key_type.generate()?;
+        Ok(KeyPair {
+            public: public_key_of(&key.public_key_to_der()?)?,
+            secret: key.private_key_to_pkcs8()?,
+        })
+    }
+
+    fn signing(&self, secret_key: &[u8]) -> Result<Sign> {
+        let (key, digest) = (PKey::private_key_from_der(secret_key)?, self.key_type.digest());
+        Ok(Box::new(move |message| {
+            let mut signer = match digest {
+                Some(digest) => sign::Signer::new(digest, &key)?,
+                None => sign::Signer::new_without_digest(&key)?,
+            };
+            Ok(signer.sign_oneshot_to_vec(message)?)
+        }))
+    }
+
+    fn verifying(&self, public_key: &[u8]) -> Result<Verify> {
+        let key = PKey::public_key_from_der(&public_key_info(&self.key_identifier, public_key))?;
+        let digest = self.key_type.digest();
+        Ok(Box::new(move |message, signature| {
+            let mut verifier = match digest {
+                Some(digest) => sign::Verifier::new(digest, &key)?,
+                None => sign::Verifier::new_without_digest(&key)?,
+            };
+            ensure!(verifier.verify_oneshot(signature, message)?, "bad signature");
+            Ok(())
+        }))
+    }
+}

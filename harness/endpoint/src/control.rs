@@ -1,0 +1,95 @@
+//! The line protocol with the runner, and the wait for whatever comes next.
+
+use std::io::{Write, stdin, stdout};
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const ORDERS: u64 = u64::MAX;
+
+#[derive(Default)]
+pub struct Control {
+    unread: Vec<u8>,
+}
+
+impl Control {
+    pub fn settings<T: DeserializeOwned>(&mut self) -> Result<T> {
+        loop {
+            if let Some(settings) = self.next()? {
+                return Ok(settings);
+            }
+            anyhow::ensure!(self.read()?, "no settings on standard input");
+        }
+    }
+
+    pub fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') else {
+            return Ok(None);
+        };
+        let line: Vec<u8> = self.unread.drain(..=end).collect();
+        Ok(Some(serde_json::from_slice(&line).context("reading an order")?))
+    }
+
+    /// False once the input has closed. Unbuffered, since epoll cannot see into a buffer.
+    fn read(&mut self) -> Result<bool> {
+        let mut chunk = [0; 4096];
+        let length = nix::unistd::read(stdin(), &mut chunk)?;
+        self.unread.extend(&chunk[..length]);
+        Ok(length > 0)
+    }
+}
+
+pub fn reply(message: &impl Serialize) -> Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(stdout().write_all(&line)?)
+}
+
+pub struct Poller(Epoll);
+
+pub struct Wakeup {
+    pub at: Instant,
+    pub sockets: Vec<u64>,
+}
+
+impl Poller {
+    /// Tells the runner that orders may now come.
+    pub fn ready() -> Result<Self> {
+        let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        epoll.add(stdin(), EpollEvent::new(EpollFlags::EPOLLIN, ORDERS))?;
+        reply(&serde_json::json!({}))?;
+        Ok(Self(epoll))
+    }
+
+    pub fn watch(&self, socket: impl AsFd, token: u64) -> Result<()> {
+        let changes = EpollFlags::EPOLLIN | EpollFlags::EPOLLOUT | EpollFlags::EPOLLET;
+        Ok(self.0.add(socket, EpollEvent::new(changes, token))?)
+    }
+
+    /// Nothing once the runner has gone.
+    pub fn wait(&self, control: &mut Control, deadline: Option<Instant>) -> Result<Option<Wakeup>> {
+        let timeout = match deadline {
+            Some(deadline) => (deadline.saturating_duration_since(Instant::now())
+                + Duration::from_millis(1))
+            .try_into()?,
+            None => EpollTimeout::NONE,
+        };
+        let mut events = [EpollEvent::empty(); 64];
+        let count = match self.0.wait(&mut events, timeout) {
+            Err(Errno::EINTR) => 0,
+            other => other?,
+        };
+        let at = Instant::now();
+        let sockets: Vec<_> =
+            events[..count].iter().map(EpollEvent::data).filter(|&token| token != ORDERS).collect();
+        if sockets.len() < count && !control.read()? {
+            return Ok(None);
+        }
+        Ok(Some(Wakeup { at, sockets }))
+    }
+}

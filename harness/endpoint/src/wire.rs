@@ -1,0 +1,126 @@
+//! The bytes between a session and its peer: a TCP socket, or memory in a rehearsal.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, IoSliceMut, Read, Write};
+use std::os::fd::AsRawFd;
+use std::time::{Duration, SystemTime};
+
+use nix::errno::Errno;
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
+use nix::sys::time::TimeSpec;
+use serde::Deserialize;
+use socket2::Socket;
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Flush {
+    /// Each write of the library goes straight to TCP.
+    Library,
+    Flight,
+}
+
+pub struct Wire {
+    pub socket: Option<Socket>,
+    /// The size of each write, which decides how TCP cuts a flight into segments.
+    pub writes: Vec<usize>,
+    flush: Flush,
+    inbound: VecDeque<u8>,
+    outbound: VecDeque<u8>,
+    unflushed: usize,
+    /// How the peer ended, which shows only after the bytes that it sent before.
+    ending: Option<Result<(), Errno>>,
+}
+
+impl Wire {
+    pub fn new(socket: Option<Socket>, flush: Flush) -> Self {
+        Self {
+            socket,
+            writes: Vec::new(),
+            flush,
+            inbound: VecDeque::new(),
+            outbound: VecDeque::new(),
+            unflushed: 0,
+            ending: None,
+        }
+    }
+
+    /// Takes in all that has arrived, and returns when the kernel received the last of it.
+    pub fn fill(&mut self, scratch: &mut [u8]) -> Option<SystemTime> {
+        let descriptor = self.socket.as_ref()?.as_raw_fd();
+        let mut control = nix::cmsg_space!(TimeSpec);
+        let mut arrival = None;
+        while self.ending.is_none() {
+            let mut parts = [IoSliceMut::new(scratch)];
+            match recvmsg::<()>(descriptor, &mut parts, Some(&mut control), MsgFlags::MSG_DONTWAIT)
+            {
+                Err(Errno::EAGAIN) => break,
+                Err(error) => self.ending = Some(Err(error)),
+                Ok(message) if message.bytes == 0 => self.ending = Some(Ok(())),
+                Ok(message) => {
+                    if let Ok(Some(ControlMessageOwned::ScmTimestampns(stamp))) =
+                        message.cmsgs().map(|mut all| all.next())
+                    {
+                        arrival = Some(SystemTime::UNIX_EPOCH + Duration::from(stamp));
+                    }
+                    let length = message.bytes;
+                    self.inbound.extend(&scratch[..length]);
+                }
+            }
+        }
+        arrival
+    }
+
+    pub fn has_input(&self) -> bool {
+        !self.inbound.is_empty()
+    }
+
+    /// Whether TCP has refused bytes that are still waiting here.
+    pub fn is_backlogged(&self) -> bool {
+        self.socket.is_some() && self.outbound.len() > self.unflushed
+    }
+
+    pub fn written(&self) -> usize {
+        self.writes.iter().sum()
+    }
+
+    pub fn deliver_to(&mut self, peer: &mut Wire) {
+        peer.inbound.append(&mut self.outbound);
+    }
+}
+
+impl Read for Wire {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        match self.ending {
+            _ if self.has_input() => self.inbound.read(into),
+            None => Err(ErrorKind::WouldBlock.into()),
+            Some(Ok(())) => Ok(0),
+            Some(Err(error)) => Err(error.into()),
+        }
+    }
+}
+
+impl Write for Wire {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.outbound.extend(bytes);
+        self.unflushed += bytes.len();
+        if self.flush == Flush::Library {
+            self.flush()?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if self.unflushed > 0 {
+            self.writes.push(std::mem::take(&mut self.unflushed));
+        }
+        let Some(socket) = &self.socket else { return Ok(()) };
+        while !self.outbound.is_empty() {
+            match socket.send(self.outbound.make_contiguous()) {
+                Ok(sent) => drop(self.outbound.drain(..sent)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
