@@ -1,0 +1,4 @@
+"""Everything after the samples. Needs no root, no network and no native code.
+
+Private to pqshake: the stable interface is `pqshake.load`.
+"""

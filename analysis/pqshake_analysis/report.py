@@ -1,0 +1,142 @@
+"""report.html and summary.csv: one page that needs nothing else, and its table."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import jinja2
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pqshake_analysis import figures, schema, views
+from pqshake_analysis.cautions import cautions
+from pqshake_analysis.results import Results
+from pqshake_analysis.store import write_text
+from pqshake_analysis.tables import to_csv
+
+# More would make the page slow to write and to open. It says when some were left out.
+_MOST_FIGURES_PER_SECTION = 12
+_MOST_PANELS = 16
+_SIZE_COLUMNS = [
+    "client_hello_bytes",
+    "server_flight_bytes",
+    "public_key_bytes",
+    "spare_bytes",
+    "round_trips",
+]
+
+Drawings = Iterator[tuple[str, Figure]]
+
+
+@dataclass(frozen=True)
+class _Section:
+    title: str
+    explanation: str
+    # The caption and the data URL of each figure.
+    images: list[tuple[str, str]]
+    is_cut_short: bool
+
+
+def write_summary(results: Results) -> None:
+    write_text(results.folder / schema.SUMMARY, to_csv(results.summary()))
+
+
+def write_report(
+    results: Results, metric: str = schema.DEFAULT_METRIC, path: Path | None = None
+) -> Path:
+    summary = results.summary(metric)
+    samples = results._read(["cell", "status", metric])
+    with mpl.rc_context(figures.STYLE):
+        sections = [
+            _section(
+                "Against loss",
+                "Bands are 95% intervals. A point is missing where there are too few samples, "
+                "or where it falls among the timeouts.",
+                _loss_figures(summary),
+            ),
+            _section(
+                "Side by side",
+                "At the lowest loss of each network. Bars are 95% intervals.",
+                _comparisons(summary),
+            ),
+            _section(
+                "Distributions",
+                "A step is a round trip or a retransmission timer. A curve that ends below 100% "
+                "had timeouts or failures.",
+                _distribution_figures(summary, samples),
+            ),
+        ]
+    varying = views.varying_network_columns(summary)
+    fixed = {name: summary[name].iloc[0] for name in schema.NETWORK_COLUMNS if name not in varying}
+    window = [name for name in ("mtu", "initcwnd") if name in varying]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("pqshake_analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("report.html").render(
+        manifest=results._manifest,
+        metric=metric,
+        cells=len(summary),
+        samples=len(samples),
+        fixed_network=views.describe_network(fixed),
+        cautions=list(cautions(summary, results._manifest)),
+        sections=[section for section in sections if section.images],
+        table=views.readable(summary),
+        caption=views.caption(summary),
+        sizes=summary[["label", *window, *_SIZE_COLUMNS]]
+        .drop_duplicates()
+        .astype(object)
+        .map(views.plain),
+    )
+    path = path or results.folder / schema.REPORT
+    write_text(path, page)
+    return path
+
+
+def _section(title: str, explanation: str, drawings: Drawings) -> _Section:
+    images = [
+        (caption, "data:image/svg+xml;base64," + base64.b64encode(figures.to_svg(figure)).decode())
+        for caption, figure in islice(drawings, _MOST_FIGURES_PER_SECTION)
+    ]
+    return _Section(title, explanation, images, next(drawings, None) is not None)
+
+
+def _networks(summary: pd.DataFrame, *apart_from: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The cells in groups that differ in no network column but those named."""
+    columns = [name for name in views.varying_network_columns(summary) if name not in apart_from]
+    if not columns:
+        yield "", summary
+        return
+    for values, cells in summary.groupby(columns, dropna=False):
+        yield views.describe_network(dict(zip(columns, values, strict=True))), cells
+
+
+def _in_runs_of(cells: pd.DataFrame, columns: list[str], length: int) -> Iterator[pd.DataFrame]:
+    for _, run in cells.groupby(cells.groupby(columns, dropna=False).ngroup() // length):
+        yield run
+
+
+def _loss_figures(summary: pd.DataFrame) -> Drawings:
+    for network, cells in _networks(summary, "rtt_ms", "loss_pct"):
+        if cells["loss_pct"].nunique() > 1:
+            for labels in figures.in_batches(list(cells["label"].unique())):
+                for some in _in_runs_of(cells[cells["label"].isin(labels)], ["rtt_ms"], 4):
+                    yield network, figures.against_loss(some, labels)
+
+
+def _comparisons(summary: pd.DataFrame) -> Drawings:
+    for network, cells in _networks(summary, "loss_pct"):
+        loss = cells["loss_pct"].min()
+        caption = ", ".join(filter(None, [network, views.describe_network({"loss_pct": loss})]))
+        yield caption, figures.side_by_side(cells[cells["loss_pct"] == loss])
+
+
+def _distribution_figures(summary: pd.DataFrame, samples: pd.DataFrame) -> Drawings:
+    network = list(dict.fromkeys(["rtt_ms", "loss_pct", *views.varying_network_columns(summary)]))
+    for labels in figures.in_batches(list(summary["label"].unique())):
+        for some in _in_runs_of(summary[summary["label"].isin(labels)], network, _MOST_PANELS):
+            yield "", figures.distributions(some, samples, labels, network)

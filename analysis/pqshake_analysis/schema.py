@@ -1,0 +1,54 @@
+"""The stored format. docs/results.md describes it; changing it means a new version."""
+
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+SAMPLES = "samples"
+SUMMARY = "summary.csv"
+REPORT = "report.html"
+
+# Empty in a sample that never got that far.
+MILESTONES = (
+    "connect_ms",
+    "handshake_ms",
+    "tls_ms",
+    "server_auth_ms",
+    "first_byte_ms",
+    "response_ms",
+    "server_done_ms",
+)
+_COUNTS = ("client_bytes", "server_bytes", "packets", "retransmits")
+_COSTS = ("client_cpu_ms", "server_cpu_ms", "disturbance_ms")
+METRICS = MILESTONES + _COUNTS + _COSTS
+DEFAULT_METRIC = "handshake_ms"
+
+# A stored row is its cell's columns, then these.
+MEASURED = pa.schema(
+    [
+        ("sample", pa.int64()),
+        ("block", pa.int64()),
+        ("host", pa.string()),
+        ("started_at", pa.timestamp("ns", tz="UTC")),
+        ("status", pa.string()),
+        ("error", pa.string()),
+        *((name, pa.float64()) for name in MILESTONES),
+        *((name, pa.int64()) for name in _COUNTS),
+        *((name, pa.float64()) for name in _COSTS),
+    ]
+)
+
+# Each network column, and how a person reads a value of it.
+NETWORK_COLUMNS = {
+    "rtt_ms": "round trip {} ms",
+    "loss_pct": "loss {}%",
+    "jitter_ms": "jitter {} ms",
+    "burst_ms": "bursts of {} ms",
+    "burst_packets": "bursts of {} packets",
+    "bandwidth_down_mbit": "{} Mbit/s down",
+    "bandwidth_up_mbit": "{} Mbit/s up",
+    "mtu": "MTU {}",
+    "initcwnd": "initcwnd {}",
+    "congestion": "{}",
+}

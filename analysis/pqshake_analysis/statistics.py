@@ -1,0 +1,48 @@
+"""Percentiles and their intervals, assuming nothing about the distribution.
+
+Under loss the distribution is a staircase, so normal theory and the bootstrap both mislead.
+The number of samples below the true percentile is binomial whatever the shape, which gives an
+exact interval between two order statistics (Hahn and Meeker, Statistical Intervals, ch. 5).
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr
+
+_TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for what is not known."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate(ordered: NDArray[np.float64], percentile: float) -> Estimate:
+    """`ordered` is ascending, with infinity for each sample that never got there."""
+
+    def at(rank: int) -> float:
+        is_known = 1 <= rank <= len(ordered) and math.isfinite(ordered[rank - 1])
+        return float(ordered[rank - 1]) if is_known else math.nan
+
+    low, middle, high = ranks(len(ordered), percentile)
+    has_interval = low >= 1 and high <= len(ordered)
+    return Estimate(at(middle) if has_interval else math.nan, at(low), at(high))
+
+
+@cache
+def ranks(count: int, percentile: float) -> tuple[int, int, int]:
+    """The nearest rank between those of its 95% interval, which may lie outside 1..count."""
+    share = Fraction(str(percentile)) / 100
+    at_most = bdtr(np.arange(count + 1), count, float(share))
+    low = int(np.searchsorted(at_most, _TAIL, side="right"))
+    high = int(np.searchsorted(at_most, 1 - _TAIL, side="left")) + 1
+    return low, math.ceil(share * count), high

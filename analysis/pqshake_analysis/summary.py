@@ -1,0 +1,61 @@
+"""The statistics of each cell."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pqshake_analysis.schema import MILESTONES
+from pqshake_analysis.statistics import estimate
+
+_ALWAYS = (50, 95, 99)
+
+
+def summarise(
+    samples: pd.DataFrame, cells: Iterable[int], metric: str, percentiles: Sequence[float]
+) -> pd.DataFrame:
+    groups = samples.groupby("cell").indices
+    chosen = sorted({*_ALWAYS, *percentiles})
+    return pd.DataFrame(
+        {"cell": cell, **_statistics(samples.iloc[groups.get(cell, [])], metric, chosen)}
+        for cell in cells
+    )
+
+
+def ranked(samples: pd.DataFrame, metric: str) -> NDArray[np.float64]:
+    """Ascending, with a sample that never got there above all that did."""
+    values = samples[metric].to_numpy(dtype=np.float64, na_value=math.inf)
+    if metric not in MILESTONES:
+        # The bytes or the CPU time of an unfinished exchange are only a part.
+        values = np.where(samples["status"] == "ok", values, math.inf)
+    return np.sort(values)
+
+
+def _statistics(
+    samples: pd.DataFrame, metric: str, percentiles: Sequence[float]
+) -> dict[str, object]:
+    values = ranked(samples, metric)
+    count = len(values)
+    timeouts, failed = (int((samples["status"] == name).sum()) for name in ("timeout", "failed"))
+    is_whole = count > 0 and math.isfinite(values[-1])
+    has_mean = is_whole and not timeouts
+    row: dict[str, object] = {
+        "metric": metric,
+        "n": count,
+        "timeouts": timeouts,
+        "failed": failed,
+        "retransmitted_pct": 100 * (samples["retransmits"] > 0).mean() if count else math.nan,
+        "mean": values.mean() if has_mean else math.nan,
+        "stdev": values.std(ddof=1) if has_mean and count > 1 else math.nan,
+        "min": values[0] if count and math.isfinite(values[0]) else math.nan,
+        "max": values[-1] if is_whole else math.nan,
+    }
+    for percentile in percentiles:
+        found, name = estimate(values, percentile), f"p{percentile:g}"
+        row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    disturbance = np.sort(samples["disturbance_ms"][samples["status"] == "ok"].to_numpy(np.float64))
+    for percentile in (50, 95):
+        row[f"disturbance_p{percentile}_ms"] = estimate(disturbance, percentile).value
+    return row

@@ -1,0 +1,62 @@
+"""A summary as people read it: the columns that vary, and each percentile with its interval."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from pqshake_analysis.schema import NETWORK_COLUMNS
+
+UNKNOWN = "-"
+
+
+def varying_network_columns(cells: pd.DataFrame) -> list[str]:
+    return [name for name in NETWORK_COLUMNS if cells[name].nunique(dropna=False) > 1]
+
+
+def describe_network(values: Mapping[str, Any]) -> str:
+    return ", ".join(
+        NETWORK_COLUMNS[name].format(plain(value))
+        for name, value in values.items()
+        if not pd.isna(value)
+    )
+
+
+def readable(summary: pd.DataFrame) -> pd.DataFrame:
+    """Every value is text."""
+    network = dict.fromkeys(["rtt_ms", "loss_pct", *varying_network_columns(summary)])
+    view = summary[["label", *network, "n", "timeouts", "failed"]].map(plain)
+    view["retransmitted_pct"] = summary["retransmitted_pct"].map(lambda share: _fixed(share, 1))
+    decimals = 2 if summary["metric"].iloc[0].endswith("_ms") else 0
+    for name in summary.columns:
+        if re.fullmatch(r"p[\d.]+", name):
+            triples = summary[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            view[name] = [
+                _with_interval(value, low, high, decimals) for value, low, high in triples
+            ]
+    return view
+
+
+def caption(summary: pd.DataFrame) -> str:
+    return (
+        f"{summary['metric'].iloc[0]} on the {summary['link'].iloc[0]} link: nearest-rank "
+        f"percentiles with 95% intervals; {UNKNOWN} is too few samples, or among the timeouts."
+    )
+
+
+def plain(value: Any) -> str:
+    if pd.isna(value):
+        return UNKNOWN
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _with_interval(value: float, low: float, high: float, decimals: int) -> str:
+    if math.isnan(value):
+        return UNKNOWN if math.isnan(low) else f"{UNKNOWN} [{_fixed(low, decimals)}, {UNKNOWN}]"
+    return f"{_fixed(value, decimals)} [{_fixed(low, decimals)}, {_fixed(high, decimals)}]"
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return UNKNOWN if math.isnan(value) else f"{value:.{decimals}f}"

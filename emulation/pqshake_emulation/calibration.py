@@ -1,0 +1,199 @@
+"""Proof that the link does what was asked, taken before any sample.
+
+Delay and rate are measured with loss off and loss is measured alone, each on lanes that are
+built by the same code as the experiment's and carry nothing else.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import bdtr, bdtrc
+
+from pqshake_emulation.lanes import Pool
+from pqshake_emulation.probe import SMALL_PACKET_BYTES, Probe, Timings, Train
+from pqshake_emulation.shape import DOWN, UP, Shape
+
+_DIRECTIONS = {UP: "up", DOWN: "down"}
+_FALSE_ALARM = 1e-6
+_DELAY_TOLERANCE_MS, _DELAY_TOLERANCE = 0.5, 0.01
+_RATE_TOLERANCE = 0.03
+
+
+@dataclass(frozen=True)
+class Check:
+    quantity: str
+    setting: str
+    unit: str
+    asked: float
+    measured: float | None
+    passed: bool
+
+
+class Trial(Protocol):
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def lanes(self) -> int: ...
+
+    def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]: ...
+    def judge(self, up: Timings, down: Timings) -> Iterator[Check]: ...
+
+
+def trials_for(shapes: Sequence[Shape]) -> list[Trial]:
+    trials: list[Trial] = []
+    for shape in shapes:
+        trials.append(_Delay(Shape(rtt_ms=shape.rtt_ms, jitter_ms=shape.jitter_ms)))
+        down, up = shape.bandwidth_down_mbit, shape.bandwidth_up_mbit
+        # Any delay lets the whole train be sent before its first packet has to be delivered.
+        trials.append(
+            _Rate(Shape(rtt_ms=10, bandwidth_down_mbit=down, bandwidth_up_mbit=up, mtu=shape.mtu))
+        )
+        if shape.loss:
+            time, packets = shape.burst_ms, shape.burst_packets
+            trials.append(
+                _Loss(Shape(loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets))
+            )
+    return list(dict.fromkeys(trials))
+
+
+def calibrate(probe: Probe, trials: Sequence[Trial], pools: Sequence[Pool]) -> list[Check]:
+    checks: list[Check] = []
+    # One kind at a time, so that a flood of loss probes cannot delay a delay probe.
+    for kind in (_Delay, _Rate, _Loss):
+        chosen = [pair for pair in zip(trials, pools, strict=True) if type(pair[0]) is kind]
+        groups: list[list[Train]] = []
+        for trial, pool in chosen:
+            for direction in _DIRECTIONS:
+                start_ms = groups[-1][-1].at_ms + 6 if groups else 0
+                groups.append(trial.trains(pool, direction, start_ms))
+        timings = probe.measure(groups)
+        for index, (trial, _) in enumerate(chosen):
+            checks += trial.judge(*timings[2 * index : 2 * index + 2])
+    return checks
+
+
+@dataclass(frozen=True)
+class _Delay:
+    shape: Shape
+
+    @property
+    def lanes(self) -> int:
+        # With jitter, each probe needs a lane of its own to be free of the one before it.
+        return 64 if self.shape.jitter_ms else 1
+
+    def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
+        gap_ms = 2 + 2 * self.shape.jitter_ms
+        rounds = 6 if self.shape.jitter_ms else 15
+        return [Train(pool, direction, start_ms + i * gap_ms, self.lanes) for i in range(rounds)]
+
+    def judge(self, up: Timings, down: Timings) -> Iterator[Check]:
+        rtt, jitter = self.shape.rtt_ms, self.shape.jitter_ms
+        transmission = self.shape.transmission_ms(UP, SMALL_PACKET_BYTES)
+        delays = [(way.arrived - way.sent).ravel() - transmission for way in (up, down)]
+        # The median of n uniform draws within +-J has a standard error of J / sqrt(n).
+        chance = 5 * jitter * math.sqrt(2 / delays[UP].size)
+        tolerance = max(_DELAY_TOLERANCE_MS, _DELAY_TOLERANCE * rtt) + chance
+        setting = f"{rtt:g} ms" + (f", jitter {jitter:g} ms" if jitter else "")
+        measured = float(np.median(delays[UP]) + np.median(delays[DOWN]))
+        yield _within("round trip", setting, "ms", rtt, measured, tolerance)
+        if jitter:
+            # The middle half of a uniform spread is as wide as the jitter.
+            low, high = np.percentile(np.concatenate(delays), [25, 75])
+            tolerance = 0.2 * jitter + _DELAY_TOLERANCE_MS / 2
+            yield _within("jitter", setting, "ms", jitter, float(high - low), tolerance)
+
+
+@dataclass(frozen=True)
+class _Rate:
+    shape: Shape
+    lanes = 7
+
+    def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
+        mtu = self.shape.mtu
+        # Some 40 ms of traffic, but no more than a socket buffer holds without root.
+        count = round(40 / self.shape.transmission_ms(direction, mtu))
+        count = max(2, min(count, 128, 192_000 // mtu))
+        return [Train(pool, direction, start_ms + 11 * i, count, mtu, i) for i in range(self.lanes)]
+
+    def judge(self, up: Timings, down: Timings) -> Iterator[Check]:
+        for direction, timings in ((UP, up), (DOWN, down)):
+            half = timings.arrived.shape[1] // 2
+            spacing = (
+                float(np.median(timings.arrived[:, half:] - timings.arrived[:, :-half])) / half
+            )
+            asked = self.shape.bits_per_second(direction) / 1e6
+            measured = asked * self.shape.transmission_ms(direction, self.shape.mtu) / spacing
+            setting = f"{asked:g} Mbit/s, MTU {self.shape.mtu}"
+            quantity = f"rate {_DIRECTIONS[direction]}"
+            yield _within(quantity, setting, "Mbit/s", asked, measured, _RATE_TOLERANCE * asked)
+
+
+@dataclass(frozen=True)
+class _Loss:
+    """Tests how often a packet is lost after a kept one, and after a lost one.
+
+    Given the packet before, each is a coin toss whatever the bursts, so both tests are binomial.
+    """
+
+    shape: Shape
+
+    @property
+    def lanes(self) -> int:
+        return 128 if self.shape.burst_ms else 1
+
+    def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
+        gap_ms = min(max((self.shape.burst_ms or 0) / 2, 2), 20)
+        return [Train(pool, direction, start_ms + i * gap_ms, 128) for i in range(120)]
+
+    def judge(self, up: Timings, down: Timings) -> Iterator[Check]:
+        shape = self.shape
+        burst, unit = (shape.burst_ms, "ms") if shape.burst_ms else (shape.burst_packets, "packets")
+        setting = f"{shape.loss_pct:g}%" + (f" in bursts of {burst:g} {unit}" if burst else "")
+        for direction, timings in ((UP, up), (DOWN, down)):
+            lost = np.isnan(timings.arrived).reshape(-1, self.lanes)
+            gaps = np.diff(timings.sent.reshape(-1, self.lanes), axis=0)
+            if shape.burst_ms:
+                memory = float(np.exp(-gaps / (shape.burst_ms * (1 - shape.loss))).mean())
+            else:
+                memory = 1 - 1 / (burst * (1 - shape.loss)) if burst else 0
+            after_kept, after_lost = lost[1:][~lost[:-1]], lost[1:][lost[:-1]]
+            starts = _plausible(after_kept.sum(), after_kept.size, shape.loss * (1 - memory))
+            goes_on = _plausible(
+                after_lost.sum(), after_lost.size, shape.loss + memory * (1 - shape.loss)
+            )
+            way, share = _DIRECTIONS[direction], 100 * float(lost.mean())
+            passed = starts and (goes_on or bool(burst))
+            yield Check(f"loss {way}", setting, "%", shape.loss_pct, share, passed)
+            if burst:
+                length = None
+                if 0 < after_lost.sum() < after_lost.size:
+                    length = 1 / (1 - float(after_lost.mean()))
+                    if shape.burst_ms:
+                        length = _burst_ms(length, float(gaps.mean()), shape.loss)
+                yield Check(f"burst {way}", setting, unit, burst, length, goes_on)
+
+
+def _burst_ms(run_of_probes: float, gap_ms: float, loss: float) -> float | None:
+    memory = 1 - 1 / (run_of_probes * (1 - loss))
+    return -gap_ms / (math.log(memory) * (1 - loss)) if memory > 0 else None
+
+
+def _plausible(events: int, tosses: int, chance: float) -> bool:
+    if not tosses:
+        return True
+    chance = min(max(chance, 0), 1)
+    at_most = bdtr(events, tosses, chance)
+    at_least = bdtrc(events - 1, tosses, chance) if events else 1
+    # Two tails of two tests in two directions.
+    return bool(min(at_most, at_least) > _FALSE_ALARM / 8)
+
+
+def _within(
+    quantity: str, setting: str, unit: str, asked: float, measured: float, tolerance: float
+) -> Check:
+    """`measured` is NaN if a probe was lost, which fails the check."""
+    shown = measured if math.isfinite(measured) else None
+    return Check(quantity, setting, unit, asked, shown, abs(measured - asked) <= tolerance)

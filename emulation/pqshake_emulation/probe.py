@@ -1,0 +1,81 @@
+"""Timed datagrams through the lanes, for calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pqshake_emulation.lanes import Lane, Pool
+from pqshake_emulation.namespaces import Namespaces
+from pqshake_emulation.programs import Program, native_program, tethered
+from pqshake_emulation.shape import DOWN, UP
+
+HEADER_BYTES = 28
+# As long as a SYN.
+SMALL_PACKET_BYTES = 60
+
+
+@dataclass(frozen=True)
+class Train:
+    """Packets sent back to back, on one lane of a pool or on each in turn."""
+
+    pool: Pool
+    direction: int
+    at_ms: float
+    count: int
+    packet_bytes: int = SMALL_PACKET_BYTES
+    lane: int | None = None
+
+
+@dataclass(frozen=True)
+class Timings:
+    """A row for each train, in milliseconds. A lost packet's arrival is NaN."""
+
+    sent: NDArray[np.float64]
+    arrived: NDArray[np.float64]
+
+
+class Probe(Program):
+    def __init__(self, spaces: Namespaces) -> None:
+        command = [native_program("pqshake-link"), "probe", spaces.server.path]
+        super().__init__("The link's probe", spaces.client.inside(tethered(command)))
+
+    def measure(self, groups: Sequence[Sequence[Train]]) -> list[Timings]:
+        """Sends all the trains on one timetable. Those of a group must be equally long."""
+        trains = sorted((train for group in groups for train in group), key=lambda t: t.at_ms)
+        if not trains:
+            return []
+        longest_ms = max(_time_in_flight_ms(train) for train in trains)
+        request = {
+            "trains": [_describe(train) for train in trains],
+            # Time enough for a host that stalls.
+            "wait_ns": round((longest_ms * 1.1 + 150) * 1e6),
+        }
+        answers = dict(zip(trains, self.ask({"measure": request}), strict=True))
+
+        def table(group: Sequence[Train], field: str) -> NDArray[np.float64]:
+            return np.array([answers[train][field] for train in group], dtype=np.float64) / 1e6
+
+        return [Timings(table(group, "sent"), table(group, "arrived")) for group in groups]
+
+    def stir(self, lane: Lane, count: int) -> None:
+        self.send({"stir": {"to": [lane.destination(UP), lane.destination(DOWN)], "count": count}})
+
+
+def _time_in_flight_ms(train: Train) -> float:
+    shape = train.pool.shape
+    queued = train.count if train.lane is not None else -(-train.count // train.pool.count)
+    transmission = queued * shape.transmission_ms(train.direction, train.packet_bytes)
+    return shape.rtt_ms / 2 + shape.jitter_ms + transmission
+
+
+def _describe(train: Train) -> dict[str, object]:
+    return {
+        "direction": train.direction,
+        "to": train.pool.lane(train.lane or 0).destination(train.direction),
+        "lanes": train.pool.count if train.lane is None else 1,
+        "at_ns": round(train.at_ms * 1e6),
+        "count": train.count,
+        "payload_bytes": train.packet_bytes - HEADER_BYTES,
+    }

@@ -1,0 +1,34 @@
+"""What a link does to packets."""
+
+from dataclasses import dataclass
+
+ETHERNET_HEADER_BYTES = 14
+UP, DOWN = 0, 1
+
+
+@dataclass(frozen=True)
+class Shape:
+    rtt_ms: float = 0.0
+    jitter_ms: float = 0.0
+    # Each direction and each packet.
+    loss_pct: float = 0.0
+    burst_ms: float | None = None
+    burst_packets: float | None = None
+    bandwidth_down_mbit: float = 1000.0
+    bandwidth_up_mbit: float = 1000.0
+    mtu: int = 1500
+    initcwnd: int = 10
+    congestion: str = "cubic"
+
+    @property
+    def loss(self) -> float:
+        return self.loss_pct / 100
+
+    def bits_per_second(self, direction: int) -> int:
+        return round(1e6 * (self.bandwidth_up_mbit, self.bandwidth_down_mbit)[direction])
+
+    def transmission_ms(self, direction: int, packet_bytes: int) -> float:
+        return (packet_bytes + ETHERNET_HEADER_BYTES) * 8e3 / self.bits_per_second(direction)
+
+    def slowest_transmission_ms(self, packet_bytes: int) -> float:
+        return max(self.transmission_ms(direction, packet_bytes) for direction in (UP, DOWN))

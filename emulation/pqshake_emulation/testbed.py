@@ -1,0 +1,104 @@
+"""The whole emulated network: built, calibrated, and lent out a lane at a time."""
+
+import heapq
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Literal
+
+from pqshake_emulation import netem, topology
+from pqshake_emulation.calibration import Check, calibrate, trials_for
+from pqshake_emulation.errors import HostError
+from pqshake_emulation.lanes import Lane, allocate
+from pqshake_emulation.namespaces import open_namespaces
+from pqshake_emulation.probe import HEADER_BYTES, SMALL_PACKET_BYTES, Probe
+from pqshake_emulation.shape import Shape
+from pqshake_emulation.userspace import UserspaceLink
+
+LinkChoice = Literal["auto", "netem", "userspace"]
+# After this many mean bursts, a lane remembers under 0.1% of its state.
+_BURSTS_TO_FORGET = 7
+
+
+@contextmanager
+def open_testbed(
+    lanes: Mapping[Shape, int], link: LinkChoice = "auto", seed: int = 0
+) -> Iterator["Testbed"]:
+    with ExitStack() as resources:
+        yield Testbed(resources, lanes, link, seed)
+
+
+class Testbed:
+    def __init__(
+        self, resources: ExitStack, lanes: Mapping[Shape, int], link: LinkChoice, seed: int
+    ) -> None:
+        self.spaces = resources.enter_context(open_namespaces())
+        self._trials = trials_for(list(lanes))
+        pools = allocate([*lanes.items(), *((trial.shape, trial.lanes) for trial in self._trials)])
+        self._trial_pools = pools[len(lanes) :]
+        self.sysctls = topology.connect(self.spaces, pools)
+
+        middle = self.spaces.middle
+        self.why_not_netem = netem.why_unavailable(middle, list(lanes))
+        if link == "netem" and self.why_not_netem:
+            raise HostError(f"netem cannot be used: {self.why_not_netem}. Use --link userspace.")
+        self.link: netem.NetemLink | UserspaceLink
+        if link == "userspace" or self.why_not_netem:
+            self.link = UserspaceLink(resources, middle, pools, seed)
+        else:
+            self.link = netem.NetemLink(middle, pools)
+        self._probe = resources.enter_context(Probe(self.spaces))
+        self._probe.answer()
+
+        self._free: dict[Shape, list[tuple[float, int, Lane]]] = {shape: [] for shape in lanes}
+        for pool in pools[: len(lanes)]:
+            for index in range(pool.count):
+                self.release(pool.lane(index))
+
+    def calibrate(self) -> list[Check]:
+        checks = calibrate(self._probe, self._trials, self._trial_pools)
+        self.link.check_alive()
+        if failed := [check for check in checks if not check.passed]:
+            raise HostError(_explain_failures(self.link.name, failed))
+        return checks
+
+    def free_at(self, shape: Shape) -> float | None:
+        """When, on the monotonic clock, a lane will be empty. None while all are taken."""
+        free = self._free[shape]
+        return free[0][0] if free else None
+
+    def acquire(self, shape: Shape) -> Lane:
+        return heapq.heappop(self._free[shape])[-1]
+
+    def release(self, lane: Lane, queued_packets: int = 0) -> None:
+        """Takes a lane back, to be lent again when nothing of its last use is left in it."""
+        shape = lane.shape
+        # The last acknowledgements and resets, and the resets that answer them.
+        drain_ms = shape.rtt_ms + 2 * shape.jitter_ms
+        drain_ms += 8 * shape.slowest_transmission_ms(SMALL_PACKET_BYTES)
+        drain_ms += queued_packets * shape.slowest_transmission_ms(shape.mtu)
+        # An exchange ends in a good spell, and the next one must not inherit that.
+        drain_ms += _BURSTS_TO_FORGET * (shape.burst_ms or 0)
+        if shape.burst_packets:
+            stirring = round(_BURSTS_TO_FORGET * shape.burst_packets)
+            self._probe.stir(lane, stirring)
+            drain_ms += 5 + stirring * shape.slowest_transmission_ms(HEADER_BYTES)
+        heapq.heappush(self._free[shape], (time.monotonic() + drain_ms / 1e3, lane.number, lane))
+
+    def check_alive(self) -> None:
+        self.link.check_alive()
+        self._probe.check_alive()
+
+    def audit(self) -> None:
+        """Fails if any packet so far was lost or passed in a way that nobody asked for."""
+        self.link.audit()
+        topology.check_nothing_dropped(self.spaces)
+
+
+def _explain_failures(link: str, failed: Sequence[Check]) -> str:
+    lines = [f"The {link} link failed its calibration, so nothing was measured."]
+    for check in failed:
+        found = "lost probes" if check.measured is None else f"{check.measured:.4g} {check.unit}"
+        lines.append(f"  {check.quantity}: asked for {check.setting}, found {found}")
+    lines.append("Stop other work on this host. If a rate failed, ask for a lower `bandwidth`.")
+    return "\n".join(lines)

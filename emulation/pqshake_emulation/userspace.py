@@ -1,0 +1,62 @@
+"""The link for kernels without netem: our own program, in the middle namespace."""
+
+import mmap
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from pqshake_emulation.lanes import CLIENTS, Lane, Pool
+from pqshake_emulation.namespaces import Namespace
+from pqshake_emulation.programs import Program, native_program, tethered
+from pqshake_emulation.shape import DOWN, ETHERNET_HEADER_BYTES, UP, Shape
+from pqshake_emulation.topology import MIDDLE_INTERFACES
+
+
+class UserspaceLink:
+    name = "userspace"
+
+    def __init__(
+        self, resources: ExitStack, middle: Namespace, pools: Sequence[Pool], seed: int
+    ) -> None:
+        table = os.memfd_create("lateness")
+        resources.callback(os.close, table)
+        os.ftruncate(table, 8 * CLIENTS.num_addresses)
+        self._lateness_ns = memoryview(mmap.mmap(table, 0)).cast("q")
+        command = middle.inside(tethered([native_program("pqshake-link"), "forward"]))
+        self._program = resources.enter_context(Program("The user-space link", command, [table]))
+        settings = {
+            "interfaces": MIDDLE_INTERFACES,
+            "largest_frame": max(pool.shape.mtu for pool in pools) + ETHERNET_HEADER_BYTES,
+            "seed": seed,
+            "lateness_fd": table,
+            "pools": [
+                {"first": pool.first, "count": pool.count, "shape": _describe(pool.shape)}
+                for pool in pools
+            ],
+        }
+        self.is_prompt: bool = self._program.ask(settings)["realtime"]
+
+    def lateness_ms(self, lane: Lane) -> float:
+        return self._lateness_ns[lane.number] / 1e6
+
+    def check_alive(self) -> None:
+        self._program.check_alive()
+
+    def audit(self) -> None:
+        """It stops at its first fault, so being alive is the whole proof."""
+        self.check_alive()
+
+
+def _describe(shape: Shape) -> dict[str, object]:
+    burst = None
+    if shape.burst_packets:
+        burst = {"packets": shape.burst_packets}
+    elif shape.burst_ms:
+        burst = {"nanoseconds": shape.burst_ms * 1e6}
+    return {
+        "delay_ns": round(shape.rtt_ms * 1e6 / 2),
+        "jitter_ns": round(shape.jitter_ms * 1e6),
+        "loss": shape.loss,
+        "burst": burst,
+        "bits_per_second": [shape.bits_per_second(UP), shape.bits_per_second(DOWN)],
+    }

@@ -1,0 +1,9 @@
+# What `make experiment` runs: today's handshake beside its post-quantum successors.
+name: default
+handshakes:
+  kex: [X25519, X25519MLKEM768]
+  auth: [ECDSA-P256, RSA-2048, ML-DSA-44, ML-DSA-87]
+network:
+  rtt: [31ms, 100ms]
+  loss: [0%, 1%, 3%, 5%]
+samples: 500

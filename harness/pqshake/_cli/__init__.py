@@ -1,0 +1,41 @@
+"""The `pqshake` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from pqshake._cli import analyse, catalogue, doctor, run
+from pqshake._errors import InputError, RunError, as_public_errors
+
+_BAD_INPUT, _FAILURE = 2, 1
+
+app = typer.Typer(
+    help="What a TLS handshake costs on a real network, above all a post-quantum one.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    run.run,
+    analyse.summary,
+    analyse.export,
+    analyse.report,
+    catalogue.algorithms,
+    doctor.doctor,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    try:
+        with as_public_errors():
+            app()
+    except (InputError, RunError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(_BAD_INPUT if isinstance(error, InputError) else _FAILURE)
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_FAILURE)

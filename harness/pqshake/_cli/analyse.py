@@ -1,0 +1,59 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pqshake._cli.options import Folder, Metric, Style, Where
+from pqshake._errors import InputError
+
+
+def summary(
+    folder: Folder,
+    metric: Metric = "handshake_ms",
+    percentiles: Annotated[
+        str, Option(metavar="75,99.9", help="Percentiles beside 50, 95 and 99.")
+    ] = "",
+    style: Style = "table",
+    where: Where = None,
+) -> None:
+    """Print a row for each cell: percentiles with their 95% intervals."""
+    from pqshake_analysis import tables, views
+    from pqshake_analysis.cautions import cautions
+    from pqshake_analysis.results import Results
+
+    from pqshake._console import warn
+
+    try:
+        further = [float(part.strip().lstrip("pP")) for part in percentiles.split(",") if part]
+    except ValueError:
+        raise InputError(f"--percentiles {percentiles}: write numbers, as in 75,99.9.") from None
+    results = Results(folder, where or ())
+    cells = results.summary(metric, further)
+    sys.stdout.write(tables.render(cells, views.readable(cells), style, views.caption(cells)))
+    for caution in cautions(cells, results._manifest):
+        warn(caution)
+
+
+def export(folder: Folder, where: Where = None) -> None:
+    """Print a CSV row for each sample, in the order of their starts."""
+    from pqshake_analysis.results import Results
+    from pqshake_analysis.tables import to_csv
+
+    for number, block in enumerate(Results(folder, where or ())._blocks()):
+        sys.stdout.write(to_csv(block, header=number == 0))
+
+
+def report(
+    folder: Folder,
+    metric: Metric = "handshake_ms",
+    where: Where = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where it goes [default: DIR/report.html].")
+    ] = None,
+) -> None:
+    """Write the report again, and print where it is."""
+    from pqshake_analysis.report import write_report
+    from pqshake_analysis.results import Results
+
+    print(write_report(Results(folder, where or ()), metric, out))

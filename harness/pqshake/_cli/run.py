@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from pqshake._cli.options import File
+from pqshake._errors import RunError
+
+
+def run(
+    file: File,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where results go [default: results/NAME-HASH].")
+    ] = None,
+    samples: Annotated[
+        int | None, Option(min=1, max=100_000_000, help="Samples a cell, in place of the file's.")
+    ] = None,
+    link: Annotated[
+        Literal["auto", "netem", "userspace"], Option(help="auto is netem where it can be had.")
+    ] = "auto",
+    concurrency: Annotated[
+        int | None,
+        Option(min=1, max=2000, help="Keep this many in flight [default: paced by CPU cost]."),
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if any cell must be skipped.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the cells and a time estimate, and stop.")
+    ] = False,
+) -> None:
+    """Run or resume an experiment, and write its report."""
+    import pandas as pd
+    from pqshake_analysis import tables, views
+
+    from pqshake._sweep.run import Options, prepare, resolve, run_experiment
+
+    options = Options(out, samples, link, concurrency, strict)
+    if dry_run:
+        experiment = resolve(file, options)
+        cells = pd.DataFrame([cell.columns() for cell in experiment.cells])
+        view = cells.dropna(axis="columns", how="all").map(views.plain)
+        sys.stdout.write(tables.render(cells, view, "table"))
+        prepare(experiment, options)
+        return
+    try:
+        run_experiment(file, options)
+    except KeyboardInterrupt:
+        raise RunError(
+            "Interrupted. What was measured is kept; the same command resumes."
+        ) from None

@@ -1,0 +1,1 @@
+"""Experiment files and catalogues, parsed once into values that cannot be invalid."""

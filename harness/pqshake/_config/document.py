@@ -1,0 +1,119 @@
+"""YAML as text with its place in the file.
+
+No scalar is given a type by YAML's rules, so `no`, `010` and `1:30` mean what their key says.
+"""
+
+import difflib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from pqshake._errors import InputError
+
+_LARGEST_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Value:
+    path: Path
+    key: str
+    node: yaml.Node
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.node.start_mark.line + 1}"
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
+    def error(self, cause: str, remedy: str) -> InputError:
+        subject = f"{self.key}: " if self.key else ""
+        return InputError(f"{self.place}: {subject}{cause}. {remedy}")
+
+    def text(self) -> str:
+        if not isinstance(self.node, yaml.ScalarNode):
+            found = "a mapping" if self.is_mapping else "a list"
+            raise self.error(
+                f"expected a single value, found {found}",
+                "Write one value, in quotes if it starts with { or [.",
+            )
+        text: str = self.node.value.strip()
+        if not text:
+            raise self.error("the value is missing", "Give one, or remove the key.")
+        if not " ".join(text.split(" ")).replace("\xa0", " ").isprintable():
+            raise self.error("the value holds a control character", "Write it on one line.")
+        return text
+
+    def choice(self, choices: Collection[str]) -> str:
+        by_spelling = {simplified(choice): choice for choice in choices}
+        if simplified(self.text()) not in by_spelling:
+            raise self.error(f"`{self.text()}` is not known", suggest(self.text(), choices))
+        return by_spelling[simplified(self.text())]
+
+    def items(self) -> list["Value"]:
+        """The items of a list; a single value is a list of one."""
+        if not isinstance(self.node, yaml.SequenceNode):
+            return [self]
+        if not self.node.value:
+            raise self.error("the list is empty, so there is nothing to run", "Add a value to it.")
+        return [Value(self.path, self.key, node) for node in self.node.value]
+
+    def mapping(self, keys: Collection[str] | None = None) -> dict[str, "Value"]:
+        if not self.is_mapping:
+            example = f", such as `{next(iter(keys))}: ...`" if keys else ""
+            raise self.error(
+                "expected keys and their values", f"Write `key: value` lines{example}."
+            )
+        entries: dict[str, Value] = {}
+        for key_node, node in self.node.value:
+            key = Value(self.path, self.key, key_node)
+            name = key.text() if keys is None else key.text().lower()
+            if keys is not None and name not in keys:
+                raise key.error(f"the key `{key.text()}` is not known", suggest(name, keys))
+            if name in entries:
+                raise key.error(
+                    f"`{name}` is given twice", "Keep one; a list holds several values."
+                )
+            entries[name] = Value(self.path, name, node)
+        return entries
+
+
+def read(path: Path) -> Value:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Name a YAML file that you can read.") from None
+    if len(content) > _LARGEST_FILE_BYTES:
+        raise InputError(f"{path}: the file is over 1 MB. Use lists to write a grid briefly.")
+    try:
+        node = yaml.compose(content, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise InputError(
+            f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: "
+            f"{', '.join(filter(None, [error.context, error.problem]))}. Indent with spaces, "
+            "close each bracket, and put text with punctuation in quotes."
+        ) from None
+    except yaml.reader.ReaderError as error:
+        line = content[: error.position].count(b"\n") + 1
+        raise InputError(f"{path}:{line}: not text ({error.reason}). Save it as UTF-8.") from None
+    except (RecursionError, ValueError, OverflowError):
+        raise InputError(f"{path}:1: nested too deeply, or a bad escape. Simplify it.") from None
+    if node is None:
+        raise InputError(f"{path}:1: the file is empty. experiments/default.yaml is an example.")
+    return Value(path, "", node)
+
+
+def simplified(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "")
+
+
+def suggest(wrong: str, choices: Iterable[str], otherwise: str = "") -> str:
+    by_spelling = {simplified(choice): choice for choice in choices}
+    if close := difflib.get_close_matches(simplified(wrong), by_spelling, n=1, cutoff=0.7):
+        return f"Did you mean `{by_spelling[close[0]]}`?" + (f" {otherwise}" if otherwise else "")
+    return otherwise or f"Use one of: {', '.join(by_spelling.values())}."

@@ -1,0 +1,141 @@
+"""An experiment file, resolved into its cells."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pqshake_emulation.shape import Shape
+
+from pqshake._config import document, handshakes, labels, units
+from pqshake._config.catalogue import Catalogue
+from pqshake._config.document import Value
+from pqshake._config.feasibility import obstacle
+from pqshake._config.grid import MOST_CELLS, expand
+from pqshake._config.handshakes import Handshake
+from pqshake._config.networks import parse_networks
+from pqshake._errors import InputError
+
+MOST_SAMPLES = 100_000_000
+_KEYS = ("handshakes", "network", "name", "samples", "seed", "timeout")
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int
+    label: str
+    handshake: Handshake
+    network: Shape
+
+    def columns(self) -> dict[str, Any]:
+        grid = self.handshake.columns() | asdict(self.network)
+        return {"cell": self.number, "label": self.label, **grid}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    label: str
+    reason: str
+    place: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    samples: int
+    seed: int
+    timeout_ms: float
+    cells: tuple[Cell, ...]
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def handshakes(self) -> dict[Handshake, str]:
+        """Each with a label of its own."""
+        return {cell.handshake: cell.label for cell in self.cells}
+
+    @cached_property
+    def identity(self) -> str:
+        """Defaults are left out, so that a key added by a later release changes no identity."""
+        defaults = Cell(0, "", Handshake("tls13"), Shape()).columns()
+        cells = [
+            {name: value for name, value in cell.columns().items() if value != defaults[name]}
+            for cell in self.cells
+        ]
+        content = json.dumps([cells, self.algorithms(), self.seed, self.timeout_ms], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    @property
+    def default_folder(self) -> Path:
+        slug = re.sub(r"[^\w.]+", "-", self.name)[:60].strip("-.") or "experiment"
+        return Path("results", f"{slug}-{self.identity[:8]}")
+
+    def algorithms(self) -> dict[str, Any]:
+        used = (algorithm for handshake in self.handshakes for algorithm in handshake.algorithms)
+        return {algorithm.name: algorithm.spec() for algorithm in used}
+
+
+def read_experiment(path: Path) -> Experiment:
+    top = document.read(path)
+    keys = top.mapping(_KEYS)
+    if "handshakes" not in keys:
+        raise top.error(
+            "`handshakes` is missing", "Add `handshakes: {kex: X25519, auth: Ed25519}`."
+        )
+    notes: list[str] = []
+    runnable, skipped = _labelled_handshakes(keys["handshakes"], Catalogue(), notes)
+    networks = parse_networks(keys.get("network"), notes)
+    if len(runnable) * len(networks) > MOST_CELLS:
+        raise keys["handshakes"].error(f"more than {MOST_CELLS:,} cells", "Split the experiment.")
+    timeout = keys.get("timeout")
+    return Experiment(
+        name=keys["name"].text() if "name" in keys else path.stem,
+        samples=_whole(keys, "samples", default=1000, lowest=1, highest=MOST_SAMPLES),
+        seed=_whole(keys, "seed", default=0, lowest=0, highest=2**53 - 1),
+        timeout_ms=units.MILLISECONDS.parse(timeout, 1, 3_600_000) if timeout else 60_000.0,
+        cells=tuple(
+            Cell(number, label, runnable[label], network)
+            for number, (label, network) in enumerate(product(runnable, networks))
+        ),
+        skipped=tuple(skipped),
+        notes=tuple(notes),
+    )
+
+
+def _whole(keys: Mapping[str, Value], key: str, *, default: int, lowest: int, highest: int) -> int:
+    return units.COUNT.parse_whole(keys[key], lowest, highest) if key in keys else default
+
+
+def _labelled_handshakes(
+    grids: Value, catalogue: Catalogue, notes: list[str]
+) -> tuple[dict[str, Handshake], list[Skipped]]:
+    points = expand(grids, handshakes.parsers(catalogue), notes)
+    resolved = [handshakes.resolve(point) for point in points]
+    made = labels.from_differences(resolved)
+    labelled: dict[str, Handshake] = {}
+    skipped: dict[str, Skipped] = {}
+    for point, handshake in zip(points, resolved, strict=True):
+        template = point.sources.get("label")
+        label = labels.from_template(template, handshake) if template else made[handshake]
+        if labelled.setdefault(label, handshake) != handshake:
+            raise (template or point.grid).error(
+                f"`{label}` names two different handshakes",
+                'Put what varies in the label, as in "{kex} with {auth}".',
+            )
+        if blocked := obstacle(handshake):
+            key, reason = blocked
+            source = point.sources.get(key) or point.sources.get("ca") or point.grid
+            skipped[label] = Skipped(label, reason, f"{source.place}: {source.key}")
+    if len(skipped) == len(labelled):
+        raise refusal(list(skipped.values()))
+    runnable = {label: handshake for label, handshake in labelled.items() if label not in skipped}
+    return runnable, list(skipped.values())
+
+
+def refusal(skipped: list[Skipped]) -> InputError:
+    return InputError("\n".join(dict.fromkeys(f"{item.place}: {item.reason}" for item in skipped)))

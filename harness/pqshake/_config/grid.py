@@ -1,0 +1,49 @@
+"""A grid is the product of its axes."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pqshake._config.document import Value
+
+MOST_CELLS = 10_000
+
+
+@dataclass(frozen=True)
+class Point:
+    """One combination: what each key means, and where it was written."""
+
+    grid: Value
+    values: Mapping[str, Any]
+    sources: Mapping[str, Value]
+
+
+def expand(
+    grids: Value, parsers: Mapping[str, Callable[[Value], Any]], notes: list[str]
+) -> list[Point]:
+    points: list[Point] = []
+    for grid in grids.items():
+        axes = {
+            key: _axis(axis, parsers[key], notes) for key, axis in grid.mapping(parsers).items()
+        }
+        if not axes:
+            raise grid.error("the grid is empty", f"Add keys such as `{next(iter(parsers))}`.")
+        if len(points) + math.prod(map(len, axes.values())) > MOST_CELLS:
+            raise grid.error(f"more than {MOST_CELLS:,} combinations", "Split the experiment.")
+        for combination in itertools.product(*axes.values()):
+            sources = {key: axes[key][value] for key, value in zip(axes, combination, strict=True)}
+            points.append(Point(grid, dict(zip(axes, combination, strict=True)), sources))
+    return points
+
+
+def _axis(axis: Value, parse: Callable[[Value], Any], notes: list[str]) -> dict[Any, Value]:
+    values: dict[Any, Value] = {}
+    for item in axis.items():
+        first = values.setdefault(parse(item), item)
+        if first is not item:
+            what = "a value" if item.is_mapping or first.is_mapping else f"`{item.text()}`"
+            earlier = "another" if item.is_mapping or first.is_mapping else f"`{first.text()}`"
+            notes.append(f"{item.place}: {item.key}: {what} repeats {earlier}, and runs once.")
+    return values

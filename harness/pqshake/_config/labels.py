@@ -1,0 +1,63 @@
+"""A name for each handshake: the user's, or one made from the fields that vary."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pqshake._config.document import Value
+from pqshake._config.handshakes import Handshake
+
+_LONGEST = 200
+
+
+def from_template(template: Value, handshake: Handshake) -> str:
+    fields = _fields(handshake)
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1] not in fields:
+            known = ", ".join(f"{{{name}}}" for name in fields)
+            raise template.error(f"`{match[0]}` is not a field", f"Use one of: {known}.")
+        return str(fields[match[1]] if fields[match[1]] is not None else "none")
+
+    if len(label := re.sub(r"\{(\w+)\}", fill, template.text())) > _LONGEST:
+        raise template.error(f"it is over {_LONGEST} characters", "Shorten it.")
+    return label
+
+
+def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
+    stated = {handshake: _stated(handshake) for handshake in handshakes}
+    labels = {}
+    for handshake, fields in stated.items():
+        peers = [other for other in stated.values() if other["protocol"] == handshake.protocol]
+        varying = [name for name in fields if any(fields[name] != peer[name] for peer in peers)]
+        parts = [fields[name] for name in ("kex", "auth") if name in varying]
+        if handshake.protocol == "raw":
+            parts = [f"raw {fields['up']} up, {fields['down']} down"]
+        elif not parts:
+            parts = [fields["kex"], fields["auth"]]
+        parts += [
+            f"{name} {fields[name]}"
+            for name in varying
+            if name not in ("kex", "auth", "up", "down") and fields[name] is not None
+        ]
+        labels[handshake] = " / ".join(parts)
+    return labels
+
+
+def _fields(handshake: Handshake) -> dict[str, Any]:
+    return {
+        name.removesuffix("_bytes"): f"{value}B"
+        if "_bytes" in name and value is not None
+        else value
+        for name, value in handshake.columns().items()
+    }
+
+
+def _stated(handshake: Handshake) -> dict[str, Any]:
+    """Without the fields that only follow from others."""
+    fields = _fields(handshake)
+    if handshake.levels and handshake.levels[0] == handshake.levels[1]:
+        fields["root"] = None
+    if fields["ca"] == fields["auth"]:
+        fields["ca"] = None
+    return fields

@@ -1,0 +1,61 @@
+"""This machine, and the person on whose behalf we run."""
+
+import os
+import platform
+import pwd
+import resource
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from pqshake_emulation.programs import native_program, tethered
+
+
+def describe() -> dict[str, object]:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return {
+        "name": platform.node(),
+        "cpu": models[0] if models else platform.machine(),
+        "cores": cores(),
+    }
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def allow_many_open_files() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+@cache
+def caller() -> tuple[int, int] | None:
+    """The user and group behind sudo.
+
+    None also in a root shell that sudo opened long ago, on an install which that user cannot reach.
+    """
+    try:
+        user = int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"])
+    except (KeyError, ValueError):
+        return None
+    if os.geteuid() != 0 or user[0] == 0:
+        return None
+    can_run = tethered(["test", "-x", native_program("pqshake-endpoint")], user)
+    return user if subprocess.run(can_run, capture_output=True).returncode == 0 else None
+
+
+def cache_folder() -> Path:
+    if user := caller():
+        return Path(pwd.getpwuid(user[0]).pw_dir, ".cache", "pqshake")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pqshake").absolute()
+
+
+def make_folder(path: Path) -> None:
+    """With its parents, all of them the caller's."""
+    for folder in reversed([path, *path.parents]):
+        if not folder.exists():
+            folder.mkdir(exist_ok=True)
+            if user := caller():
+                os.chown(folder, *user)

@@ -1,0 +1,1 @@
+"""From an experiment to a folder of samples."""

@@ -1,0 +1,159 @@
+"""Starts each sample when its turn and a lane have come, and gathers what the endpoints report.
+
+The endpoints keep the clocks, so nothing here is in the timed path.
+"""
+
+import selectors
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+from pqshake_emulation.programs import Program, ProgramEndedError
+from pqshake_emulation.testbed import Testbed
+
+from pqshake._config.handshakes import Handshake
+from pqshake._sweep import samples
+from pqshake._sweep.endpoints import Endpoints
+from pqshake._sweep.interrupts import Interrupts
+from pqshake._sweep.pacing import Pacer
+from pqshake._sweep.plan import Task
+from pqshake._sweep.samples import Attempt, Row
+
+_TICK_SECONDS = 0.1
+# An endpoint that is silent for this long after a timeout is taken to hang.
+_GRACE_SECONDS = 30
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        testbed: Testbed,
+        endpoints: Mapping[Handshake, Endpoints],
+        timeout_ms: float,
+        interrupts: Interrupts,
+    ) -> None:
+        self._testbed = testbed
+        self._endpoints = endpoints
+        self._timeout_ms = timeout_ms
+        self._interrupts = interrupts
+        self._selector = selectors.PollSelector()
+        for handshake, pair in endpoints.items():
+            self._selector.register(pair.client, selectors.EVENT_READ, (handshake, pair.client))
+            self._selector.register(pair.server, selectors.EVENT_READ, (handshake, pair.server))
+        self._ids = count()
+        self._in_flight: dict[int, Attempt] = {}
+        self._unreleased: deque[Attempt] = deque()
+        # The handshakes whose endpoints have died, and how.
+        self.broken: dict[Handshake, str] = {}
+        self.finished = 0
+        self.most_in_flight = 0
+
+    @property
+    def abandoned(self) -> int:
+        return len(self._unreleased)
+
+    def run(self, tasks: Iterable[Task], pacer: Pacer | None) -> Iterator[list[Row]]:
+        """Yields at every turn the rows that are ready. Without a pacer, one task at a time.
+
+        Rows come in the order of their starts. The quick samples finish first, so in any other
+        order a run that is cut short would keep those and lose the slow ones.
+        """
+        self.finished = 0
+        waiting = (task for task in tasks if task.cell.handshake not in self.broken)
+        upcoming, next_start, next_check = next(waiting, None), 0.0, 0.0
+        limit = pacer.most_in_flight if pacer else 1
+        while (upcoming or self._in_flight) and not self._interrupts.should_abandon:
+            now = time.monotonic()
+            wait = _TICK_SECONDS
+            if self._interrupts.should_stop:
+                upcoming = None
+            elif upcoming and upcoming.cell.handshake in self.broken:
+                upcoming, wait = next(waiting, None), 0
+            elif upcoming and len(self._in_flight) < limit:
+                free_at = self._testbed.free_at(upcoming.cell.network)
+                if free_at is not None:
+                    wait = min(wait, max(next_start, free_at) - now)
+                if wait <= 0:
+                    self._start(upcoming, now)
+                    next_start = now + (pacer.seconds_after(upcoming.cell) if pacer else 0)
+                    upcoming = next(waiting, None)
+            for key, _ in self._selector.select(max(wait, 0)):
+                self._listen(*key.data, pacer)
+            if now >= next_check:
+                self._check_health(now)
+                next_check = now + _TICK_SECONDS
+            yield self._release_rows()
+
+    def _start(self, task: Task, now: float) -> None:
+        lane = self._testbed.acquire(task.cell.network)
+        attempt = Attempt(task, lane, now, time.time_ns(), self._testbed.link.lateness_ms(lane))
+        number = next(self._ids)
+        self._in_flight[number] = attempt
+        self._unreleased.append(attempt)
+        self.most_in_flight = max(self.most_in_flight, len(self._in_flight))
+        timeout_ns = round(self._timeout_ms * 1e6)
+        order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
+        self._endpoints[task.cell.handshake].client.send(order)
+
+    def _listen(self, handshake: Handshake, program: Program, pacer: Pacer | None) -> None:
+        if handshake in self.broken:
+            return
+        try:
+            reports = program.receive()
+        except ProgramEndedError as ending:
+            self._give_up(handshake, str(ending))
+            return
+        pair = self._endpoints[handshake]
+        for report in reports:
+            if program is pair.client:
+                self._collect_from_server(pair.server, report)
+                continue
+            attempt = self._in_flight[report["id"]]
+            row = self._finish(report["id"], samples.joined(attempt, report))
+            if pacer and row["status"] == "ok":
+                cpu_ms = row["client_cpu_ms"] + row["server_cpu_ms"]
+                pacer.observe(attempt.task.cell, cpu_ms, row["packets"])
+
+    def _collect_from_server(self, server: Program, report: Mapping[str, Any]) -> None:
+        attempt = self._in_flight[report["id"]]
+        attempt.client = report
+        lateness_ms = self._testbed.link.lateness_ms(attempt.lane)
+        attempt.lateness_ms = lateness_ms - attempt.lateness_before_ms
+        server.send({"id": report["id"], "client": report["address"]})
+
+    def _finish(self, number: int, row: Row) -> Row:
+        attempt = self._in_flight.pop(number)
+        attempt.row = row
+        self.finished += 1
+        # After a clean exchange every full segment has arrived; otherwise any may still be queued.
+        is_clean = row["status"] == "ok" and not row["retransmits"]
+        self._testbed.release(attempt.lane, 0 if is_clean else row.get("packets", 0))
+        return row
+
+    def _release_rows(self) -> list[Row]:
+        rows = []
+        while self._unreleased and (row := self._unreleased[0].row):
+            self._unreleased.popleft()
+            rows.append(row)
+        if any(row["status"] != "ok" for row in rows):
+            # A dead link would look like a timeout.
+            self._testbed.check_alive()
+        return rows
+
+    def _check_health(self, now: float) -> None:
+        self._testbed.check_alive()
+        oldest = next(iter(self._in_flight.values()), None)
+        if oldest and now > oldest.started + self._timeout_ms / 1e3 + _GRACE_SECONDS:
+            self._give_up(oldest.task.cell.handshake, "An endpoint stopped answering")
+
+    def _give_up(self, handshake: Handshake, reason: str) -> None:
+        self.broken[handshake] = reason
+        pair = self._endpoints[handshake]
+        for program in (pair.client, pair.server):
+            self._selector.unregister(program)
+            program.kill()
+        for number, attempt in list(self._in_flight.items()):
+            if attempt.task.cell.handshake == handshake:
+                self._finish(number, samples.failed(attempt, reason))

@@ -1,0 +1,32 @@
+"""A client process and a server process for one handshake."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from pqshake_emulation.namespaces import Namespaces
+from pqshake_emulation.programs import Program
+
+from pqshake import _native
+from pqshake._config.handshakes import Handshake
+
+_FIRST_PORT = 10_000
+
+
+@dataclass(frozen=True)
+class Endpoints:
+    client: Program
+    server: Program
+
+
+def start_endpoints(
+    resources: ExitStack, spaces: Namespaces, handshake: Handshake, number: int
+) -> Endpoints:
+    settings = _native.settings(handshake) | {"port": _FIRST_PORT + number}
+    programs = []
+    for role, space in (("client", spaces.client), ("server", spaces.server)):
+        command = space.inside(_native.endpoint_command(role))
+        programs.append(resources.enter_context(Program(f"The {role}", command)))
+        programs[-1].send(settings)
+    for program in programs:
+        program.answer()
+    return Endpoints(*programs)

@@ -1,0 +1,74 @@
+"""What a run records about itself: enough for a paper's methods section."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from pqshake_emulation.calibration import Check
+from pqshake_emulation.testbed import Testbed
+
+from pqshake import _native
+from pqshake._config.experiment import Cell, Experiment
+from pqshake._config.handshakes import Handshake
+from pqshake._sweep import folder
+from pqshake._sweep.rehearsal import Rehearsal
+
+
+def new_manifest(
+    experiment: Experiment,
+    rehearsals: Mapping[Handshake, Rehearsal],
+    testbed: Testbed,
+    warnings: Sequence[str],
+) -> dict[str, Any]:
+    link = testbed.link.name
+    return {
+        "identity": experiment.identity,
+        "experiment": {
+            "name": experiment.name,
+            "samples": experiment.samples,
+            "seed": experiment.seed,
+            "timeout_ms": experiment.timeout_ms,
+            "algorithms": experiment.algorithms(),
+        },
+        **folder.environment(),
+        "link": link,
+        "sysctls": testbed.sysctls,
+        "calibration": [],
+        "invocations": [],
+        "warnings": list(warnings),
+        "skipped": [{"label": item.label, "reason": item.reason} for item in experiment.skipped],
+        "cells": [_columns(cell, link) for cell in experiment.cells],
+        "sizes": [
+            {"cell": cell.number, **rehearsals[cell.handshake].sizes(cell.network)}
+            for cell in experiment.cells
+        ],
+    }
+
+
+def add_invocation(
+    manifest: dict[str, Any], testbed: Testbed, checks: Sequence[Check], concurrency: int | None
+) -> dict[str, Any]:
+    """Returns its record, to be filled in as the run goes on."""
+    number = len(manifest["invocations"])
+    manifest["calibration"] += [{**asdict(check), "invocation": number} for check in checks]
+    invocation = {
+        "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "concurrency": concurrency,
+        "rootless": testbed.spaces.middle.is_rootless,
+        "warm_up": 0,
+        "most_in_flight": None,
+        "abandoned": None,
+        "fault": None,
+    }
+    manifest["invocations"].append(invocation)
+    return invocation
+
+
+def _columns(cell: Cell, link: str) -> dict[str, Any]:
+    return cell.columns() | {
+        "link": link,
+        "modelled": False,
+        "kex_impl": _native.implementation(cell.handshake.kex),
+        "auth_impl": _native.implementation(cell.handshake.auth),
+    }

@@ -1,0 +1,79 @@
+"""Each handshake once, in memory: its keys are made, and its sizes and cost become known."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pqshake_emulation.programs import ProgramEndedError
+from pqshake_emulation.shape import Shape
+
+from pqshake import _native
+from pqshake._config.handshakes import Handshake
+
+# IPv4, TCP and its timestamp option.
+_HEADER_BYTES = 52
+# What Linux lets a peer send before it has seen any of it.
+FIRST_RECEIVE_WINDOW_BYTES = 65_160
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    # The writes of each flight until the client may send its request; the client's come first.
+    flights: Sequence[Sequence[int]] = ()
+    total_bytes: int = 0
+    public_key_bytes: int | None = None
+    cpu_ms: float = 0
+    error: str | None = None
+
+    def sizes(self, network: Shape) -> dict[str, int | None]:
+        if not self.flights:
+            names = ("round_trips", "client_hello_bytes", "server_flight_bytes", "spare_bytes")
+            return dict.fromkeys((*names, "public_key_bytes"))
+        senders = [_Sender(network), _Sender(network)]
+        extra = sum(senders[i % 2].send(flight) - 1 for i, flight in enumerate(self.flights))
+        return {
+            "round_trips": 1 + len(self.flights) // 2 + extra,
+            "client_hello_bytes": sum(self.flights[0]),
+            "server_flight_bytes": sum(self.flights[-1]),
+            "public_key_bytes": self.public_key_bytes,
+            "spare_bytes": senders[1].spare_bytes,
+        }
+
+    def packets(self, network: Shape) -> float:
+        """Roughly: each segment, its acknowledgement, and the opening and closing."""
+        return 10 + 1.5 * self.total_bytes / (network.mtu - _HEADER_BYTES)
+
+
+def rehearse(handshake: Handshake) -> Rehearsal:
+    try:
+        return Rehearsal(**_native.ask("rehearse", _native.settings(handshake)))
+    except ProgramEndedError as ending:
+        return Rehearsal(error=ending.reason)
+
+
+class _Sender:
+    """Slow start without loss, as Linux does it: the window counts segments, however short."""
+
+    def __init__(self, network: Shape) -> None:
+        self._segment_bytes = network.mtu - _HEADER_BYTES
+        self._window = network.initcwnd
+        self.spare_bytes = 0
+
+    def send(self, writes: Sequence[int]) -> int:
+        """How many bursts the flight takes."""
+        window_bytes = self._window * self._segment_bytes
+        used = 0
+        for write in writes:
+            # A write that has left is not topped up by the next; one that must wait is.
+            if used < window_bytes:
+                used = math.ceil(used / self._segment_bytes) * self._segment_bytes
+            used += write
+        receivable = FIRST_RECEIVE_WINDOW_BYTES // self._segment_bytes
+        self.spare_bytes = min(self._window, receivable) * self._segment_bytes - used
+        left, bursts = math.ceil(used / self._segment_bytes), 0
+        while left:
+            sent = min(left, self._window, receivable << bursts)
+            self._window = max(self._window, 2 * sent)
+            left -= sent
+            bursts += 1
+        return bursts

@@ -1,0 +1,127 @@
+"""`pqshake run`, from the file to the report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pqshake_analysis.cautions import cautions
+from pqshake_analysis.results import Results
+from pqshake_emulation.testbed import LinkChoice
+
+from pqshake import _native
+from pqshake._config.experiment import Experiment, read_experiment, refusal
+from pqshake._config.handshakes import Handshake
+from pqshake._console import say, warn
+from pqshake._errors import RunError
+from pqshake._sweep import folder as folders
+from pqshake._sweep.plan import estimate_seconds
+from pqshake._sweep.rehearsal import FIRST_RECEIVE_WINDOW_BYTES, Rehearsal, rehearse
+from pqshake._sweep.sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path | None = None
+    samples: int | None = None
+    link: LinkChoice = "auto"
+    concurrency: int | None = None
+    strict: bool = False
+
+
+def run_experiment(path: Path, options: Options) -> Results:
+    # Only a finished run needs matplotlib.
+    from pqshake_analysis.report import write_report, write_summary
+
+    experiment = resolve(path, options)
+    folder = options.out or experiment.default_folder
+    with folders.claim(folder):
+        sweep = prepare(experiment, options)
+        broken = sweep.measure() if sweep else {}
+        results = Results(folder)
+        write_summary(results)
+        report = write_report(results)
+    for caution in cautions(results.summary(), results._manifest):
+        warn(caution)
+    say(f"Report: {report}")
+    if sweep and sweep.was_interrupted:
+        raise KeyboardInterrupt
+    problems = [f"{experiment.handshakes[handshake]}: {why}" for handshake, why in broken.items()]
+    if problems := problems or _failures_without_loss(results):
+        raise RunError("Some handshakes did not complete.\n  " + "\n  ".join(problems))
+    return results
+
+
+def resolve(path: Path, options: Options) -> Experiment:
+    experiment = read_experiment(path)
+    if options.strict and experiment.skipped:
+        raise refusal(list(experiment.skipped))
+    for note in experiment.notes:
+        warn(note)
+    for skipped in experiment.skipped:
+        warn(f"{skipped.place}: skipping {skipped.label}: {skipped.reason}")
+    return replace(experiment, samples=options.samples or experiment.samples)
+
+
+def prepare(experiment: Experiment, options: Options) -> Sweep | None:
+    """All that comes before the network is built. None if nothing is left to measure."""
+    folder = options.out or experiment.default_folder
+    earlier = folders.earlier_manifest(folder, experiment)
+    is_stored = folders.stored_samples(folder, experiment)
+    if is_stored.all():
+        say(f"Nothing was left to measure: {folder} has every sample.")
+        return None
+    if earlier:
+        folders.check_same_conditions(folder, earlier, folders.environment())
+        say(f"Resuming {folder}, which has {is_stored.sum():,} of {is_stored.size:,} samples.")
+    say("Making keys and rehearsing each handshake in memory.")
+    handshakes = experiment.handshakes
+    rehearsals = dict(zip(handshakes, _native.on_every_core(rehearse, handshakes), strict=True))
+    if errors := [f"{handshakes[key]}: {r.error}" for key, r in rehearsals.items() if r.error]:
+        raise RunError("Some handshakes do not work.\n  " + "\n  ".join(errors))
+    warnings = _warnings(experiment, rehearsals)
+    for warning in warnings:
+        warn(warning)
+    missing = dict(enumerate((~is_stored).sum(axis=1).tolist()))
+    seconds = estimate_seconds(experiment, rehearsals, missing, options.concurrency)
+    say(
+        f"{len(experiment.cells):,} cells, {sum(missing.values()):,} samples to measure: "
+        f"about {_duration(seconds)}."
+    )
+    return Sweep(
+        experiment,
+        rehearsals,
+        warnings,
+        folder,
+        earlier,
+        is_stored,
+        options.link,
+        options.concurrency,
+    )
+
+
+def _warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) -> list[str]:
+    warnings = []
+    for cell in experiment.cells:
+        flight = max(map(sum, rehearsals[cell.handshake].flights), default=0)
+        if (
+            min(flight, cell.network.initcwnd * cell.network.mtu)
+            > 1.04 * FIRST_RECEIVE_WINDOW_BYTES
+        ):
+            warnings.append(
+                f"initcwnd {cell.network.initcwnd} is not reached: the receiver's window holds a "
+                "first flight to about 64 kB, as it does with stock Linux clients."
+            )
+    return list(dict.fromkeys(warnings))
+
+
+def _failures_without_loss(results: Results) -> list[str]:
+    samples = results._read(["label", "loss_pct", "status", "error"])
+    failures = samples[(samples["loss_pct"] == 0) & (samples["status"] != "ok")]
+    counts = failures[["label", "error"]].value_counts().reset_index().to_numpy()
+    return [f"{label}: {count} without loss: {error}" for label, error, count in counts]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"

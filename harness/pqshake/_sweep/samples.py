@@ -1,0 +1,93 @@
+"""Joins the two ends' accounts of an exchange into a sample."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pqshake_emulation.errors import HostError
+from pqshake_emulation.lanes import Lane
+
+from pqshake._sweep.plan import Task
+
+Row = dict[str, Any]
+_HOST = platform.node()
+_CLIENT_MILESTONES = (
+    "connect_ms",
+    "handshake_ms",
+    "server_auth_ms",
+    "first_byte_ms",
+    "response_ms",
+)
+
+
+@dataclass
+class Attempt:
+    task: Task
+    lane: Lane
+    # On the monotonic clock, and on the calendar.
+    started: float
+    started_at_ns: int
+    lateness_before_ms: float
+    lateness_ms: float = 0.0
+    client: Mapping[str, Any] | None = None
+    row: Row | None = None
+
+
+def joined(attempt: Attempt, server: Mapping[str, Any]) -> Row:
+    client = attempt.client
+    assert client is not None
+    # The server has no account of a connection that never reached it.
+    ends = [client, server] if "segments" in server else [client]
+    for end in ends:
+        _check_path(attempt.lane, end)
+    row = _outcome(attempt, client["status"], client["error"])
+    if client["status"] == "failed" and server["error"]:
+        row["error"] += f" (the server: {server['error']})"
+    row |= {name: client[name] for name in _CLIENT_MILESTONES}
+    if client["handshake_ms"] is not None:
+        row["tls_ms"] = client["handshake_ms"] - client["connect_ms"]
+    return row | {
+        "started_at": client["started_at_ns"],
+        "server_done_ms": server["server_done_ms"],
+        "client_bytes": client["handshake_bytes"],
+        "server_bytes": server.get("handshake_bytes", 0),
+        # The kernel leaves the first SYN-ACK out of the server's count.
+        "packets": sum(end["segments"] for end in ends) + (len(ends) - 1),
+        "retransmits": sum(end["retransmits"] for end in ends),
+        "client_cpu_ms": client["cpu_ms"],
+        "server_cpu_ms": server.get("cpu_ms", 0.0),
+        "disturbance_ms": attempt.lateness_ms + sum(end["disturbance_ms"] for end in ends),
+    }
+
+
+def failed(attempt: Attempt, error: str) -> Row:
+    return _outcome(attempt, "failed", error)
+
+
+def _outcome(attempt: Attempt, status: str, error: str | None) -> Row:
+    task = attempt.task
+    return {
+        "cell": task.cell.number,
+        "sample": task.sample,
+        "block": task.block,
+        "host": _HOST,
+        "started_at": attempt.started_at_ns,
+        "status": status,
+        "error": error,
+    }
+
+
+def _check_path(lane: Lane, end: Mapping[str, Any]) -> None:
+    shape = lane.shape
+    if (end["congestion"], end["mtu"]) != (shape.congestion, shape.mtu):
+        raise HostError(
+            f"A connection ran with {end['congestion']} and an MTU of {end['mtu']}, "
+            f"not {shape.congestion} and {shape.mtu}."
+        )
+    # The margin is for a step of the calendar clock, which stamps arrivals.
+    fastest_ms = 0.99 * (shape.rtt_ms - 2 * shape.jitter_ms)
+    if end.get("connect_ms") is not None and end["connect_ms"] < fastest_ms:
+        raise HostError(
+            f"A connection opened in {end['connect_ms']:.3f} ms, faster than its link allows."
+        )

@@ -1,0 +1,139 @@
+"""Builds the network, calibrates it, and measures the samples that a folder lacks."""
+
+import os
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pqshake_analysis import schema
+from pqshake_analysis.store import SampleWriter, write_manifest
+from pqshake_emulation.errors import HostError
+from pqshake_emulation.shape import Shape
+from pqshake_emulation.testbed import LinkChoice, Testbed, open_testbed
+
+from pqshake import _host
+from pqshake._config.experiment import Cell, Experiment
+from pqshake._config.handshakes import Handshake
+from pqshake._console import say
+from pqshake._sweep import plan
+from pqshake._sweep.dispatcher import Dispatcher
+from pqshake._sweep.endpoints import start_endpoints
+from pqshake._sweep.folder import check_same_conditions
+from pqshake._sweep.interrupts import Interrupts
+from pqshake._sweep.manifest import add_invocation, new_manifest
+from pqshake._sweep.pacing import Pacer
+from pqshake._sweep.progress import Progress
+from pqshake._sweep.rehearsal import Rehearsal
+from pqshake._sweep.samples import Row
+
+# A process's first handshakes load code and fill caches. A slow one would not notice, and skips them.
+_WARM_UP_HANDSHAKES = 5
+_WARM_UP_BUDGET_MS = 100
+_WARM_UP_NETWORK = Shape()
+
+
+@dataclass
+class Sweep:
+    experiment: Experiment
+    rehearsals: Mapping[Handshake, Rehearsal]
+    warnings: Sequence[str]
+    folder: Path
+    earlier: dict[str, Any] | None
+    is_stored: NDArray[np.bool_]
+    link: LinkChoice
+    concurrency: int | None
+    was_interrupted: bool = False
+
+    def measure(self) -> dict[Handshake, str]:
+        """Returns the handshakes whose endpoints died, and how."""
+        _host.allow_many_open_files()
+        lanes = {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, self.concurrency)
+        # A resumed run must not replay the losses of its first part.
+        seed = random.Random(f"{self.experiment.seed}/{self.is_stored.sum()}").getrandbits(64)
+        with open_testbed(lanes, self.link, seed) as testbed, ExitStack() as processes:
+            manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)
+            if self.earlier:
+                check_same_conditions(self.folder, self.earlier, manifest)
+                manifest = self.earlier
+                planned = manifest["experiment"]
+                planned["samples"] = max(planned["samples"], self.experiment.samples)
+            reason = f" ({testbed.why_not_netem})" if self.link == "auto" else ""
+            say(
+                f"Calibrating the {testbed.link.name} link{reason if testbed.why_not_netem else ''}."
+            )
+            invocation = add_invocation(manifest, testbed, testbed.calibrate(), self.concurrency)
+            endpoints = {
+                handshake: start_endpoints(processes, testbed.spaces, handshake, number)
+                for number, handshake in enumerate(self.experiment.handshakes)
+            }
+            with Interrupts() as interrupts, _yielding_the_cpu():
+                dispatcher = Dispatcher(testbed, endpoints, self.experiment.timeout_ms, interrupts)
+                invocation["warm_up"] = sum(map(len, dispatcher.run(self._warm_up(), None)))
+                write_manifest(self.folder, manifest)
+                _host.make_folder(self.folder / schema.SAMPLES)
+                try:
+                    self._record(
+                        dispatcher, SampleWriter(self.folder, manifest["cells"]), interrupts
+                    )
+                    _audit(testbed, invocation)
+                finally:
+                    invocation["most_in_flight"] = dispatcher.most_in_flight
+                    invocation["abandoned"] = dispatcher.abandoned
+                    write_manifest(self.folder, manifest)
+            self.was_interrupted = interrupts.should_stop
+        return dispatcher.broken
+
+    def _warm_up(self) -> Iterator[plan.Task]:
+        cells: dict[Handshake, Cell] = {cell.handshake: cell for cell in self.experiment.cells}
+        for handshake, cell in cells.items():
+            rehearsal = self.rehearsals[handshake]
+            affordable = int(_WARM_UP_BUDGET_MS / max(rehearsal.cpu_ms, 1))
+            for _ in range(min(_WARM_UP_HANDSHAKES, affordable)):
+                yield plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
+
+    def _record(self, dispatcher: Dispatcher, writer: SampleWriter, interrupts: Interrupts) -> None:
+        pacer = Pacer(self.experiment, self.rehearsals, self.concurrency)
+        block: list[Row] = []
+        has_noticed_stop = False
+        try:
+            with Progress(int((~self.is_stored).sum())) as progress:
+                for rows in dispatcher.run(plan.tasks(self.experiment, self.is_stored), pacer):
+                    for row in rows:
+                        if block and row["block"] != block[0]["block"]:
+                            finished, block = block, []
+                            writer.append(finished)
+                        block.append(row)
+                    progress.update(dispatcher.finished)
+                    if interrupts.should_stop and not has_noticed_stop:
+                        has_noticed_stop = True
+                        say("Stopping when the samples in flight end. Ctrl-C again abandons them.")
+        finally:
+            if block:
+                writer.append(block)
+
+
+def _audit(testbed: Testbed, invocation: dict[str, Any]) -> None:
+    """A fault that only shows afterwards may have touched any stored sample, so it is stored too."""
+    try:
+        testbed.audit()
+    except HostError as error:
+        invocation["fault"] = str(error)
+        raise
+
+
+@contextmanager
+def _yielding_the_cpu() -> Iterator[None]:
+    """A batch thread never takes a core from an endpoint that is at work."""
+    is_ordinary = os.sched_getscheduler(0) == os.SCHED_OTHER
+    if is_ordinary:
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        if is_ordinary:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
