@@ -68,7 +68,7 @@ class Results:
                     "experiment again to measure its samples anew."
                 ) from None
             if len(self._cells) < len(self._manifest["cells"]):
-                table = table.filter(table["cell"].to_pandas().isin(self._cells["cell"]).array)
+                table = table.filter(table["cell"].to_pandas().isin(self._cells["cell"]).to_numpy())
             yield table
 
 

@@ -5,7 +5,7 @@ built by the same code as the experiment's and carry nothing else.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -54,12 +54,12 @@ def trials_for(shapes: Sequence[Shape]) -> list[Trial]:
         if shape.loss:
             time, packets = shape.burst_ms, shape.burst_packets
             trials.append(
-                _Loss(Shape(loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets))
+                _Loss(Shape(rtt_ms=10, loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets))
             )
     return list(dict.fromkeys(trials))
 
 
-def calibrate(probe: Probe, trials: Sequence[Trial], pools: Sequence[Pool]) -> list[Check]:
+def calibrate(probe: Probe, trials: Sequence[Trial], pools: Sequence[Pool], expect: Callable[[Iterable[Shape]], None]) -> list[Check]:
     checks: list[Check] = []
     # One kind at a time, so that a flood of loss probes cannot delay a delay probe.
     for kind in (_Delay, _Rate, _Loss):
@@ -69,6 +69,7 @@ def calibrate(probe: Probe, trials: Sequence[Trial], pools: Sequence[Pool]) -> l
             for direction in _DIRECTIONS:
                 start_ms = groups[-1][-1].at_ms + 6 if groups else 0
                 groups.append(trial.trains(pool, direction, start_ms))
+        expect(trial.shape for trial, _ in chosen)
         timings = probe.measure(groups)
         for index, (trial, _) in enumerate(chosen):
             checks += trial.judge(*timings[2 * index : 2 * index + 2])

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pqshake_emulation.errors import HostError
@@ -41,6 +41,9 @@ class NetemLink:
         for direction, interface in _EXITS.items():
             middle.run("tc", "-batch", "-", lines=_commands(interface, direction, pools))
         self.audit()
+
+    def expect(self, shapes: Iterable[Shape]) -> None:
+        """The kernel is always ready."""
 
     def lateness_ms(self, lane: Lane) -> float:
         """The kernel does not say how late its timers were."""

@@ -56,7 +56,7 @@ class Testbed:
                 self.release(pool.lane(index))
 
     def calibrate(self) -> list[Check]:
-        checks = calibrate(self._probe, self._trials, self._trial_pools)
+        checks = calibrate(self._probe, self._trials, self._trial_pools, self.link.expect)
         self.link.check_alive()
         if failed := [check for check in checks if not check.passed]:
             raise HostError(_explain_failures(self.link.name, failed))

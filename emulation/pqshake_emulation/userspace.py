@@ -2,7 +2,8 @@
 
 import mmap
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 
 from pqshake_emulation.lanes import CLIENTS, Lane, Pool
@@ -10,6 +11,10 @@ from pqshake_emulation.namespaces import Namespace
 from pqshake_emulation.programs import Program, native_program, tethered
 from pqshake_emulation.shape import DOWN, ETHERNET_HEADER_BYTES, UP, Shape
 from pqshake_emulation.topology import MIDDLE_INTERFACES
+
+# There is no lane 0, so its place in the shared table carries this the other way.
+_SHORTEST_DELAY = 0
+_LONGEST_NAP_SECONDS = 0.002
 
 
 class UserspaceLink:
@@ -21,14 +26,14 @@ class UserspaceLink:
         table = os.memfd_create("lateness")
         resources.callback(os.close, table)
         os.ftruncate(table, 8 * CLIENTS.num_addresses)
-        self._lateness_ns = memoryview(mmap.mmap(table, 0)).cast("q")
+        self._table_ns = memoryview(mmap.mmap(table, 0)).cast("q")
         command = middle.inside(tethered([native_program("pqshake-link"), "forward"]))
         self._program = resources.enter_context(Program("The user-space link", command, [table]))
         settings = {
             "interfaces": MIDDLE_INTERFACES,
             "largest_frame": max(pool.shape.mtu for pool in pools) + ETHERNET_HEADER_BYTES,
             "seed": seed,
-            "lateness_fd": table,
+            "table_fd": table,
             "pools": [
                 {"first": pool.first, "count": pool.count, "shape": _describe(pool.shape)}
                 for pool in pools
@@ -36,8 +41,14 @@ class UserspaceLink:
         }
         self.is_prompt: bool = self._program.ask(settings)["realtime"]
 
+    def expect(self, shapes: Iterable[Shape]) -> None:
+        """It can sleep through arrivals for as long as none of them can fall due."""
+        shortest_ms = min((shape.rtt_ms / 2 - shape.jitter_ms for shape in shapes), default=0)
+        self._table_ns[_SHORTEST_DELAY] = round(shortest_ms * 1e6)
+        time.sleep(_LONGEST_NAP_SECONDS)
+
     def lateness_ms(self, lane: Lane) -> float:
-        return self._lateness_ns[lane.number] / 1e6
+        return self._table_ns[lane.number] / 1e6
 
     def check_alive(self) -> None:
         self._program.check_alive()

@@ -26,6 +26,10 @@ const LANES: usize = 1 << 16;
 const LANE_OFFSET: usize = PREFIX_BYTES + 14 + 18;
 /// Frames taken from a port in one turn, so that a flood of arrivals cannot hold up departures.
 const ARRIVALS_PER_TURN: usize = 64;
+/// There is no lane 0. In its place in the table, the runner keeps the shortest delay in use.
+const SHORTEST_DELAY: usize = 0;
+const SHORTEST_NAP: Nanos = 500_000;
+const LONGEST_NAP: Nanos = 2_000_000;
 
 #[derive(Deserialize)]
 struct Settings {
@@ -34,8 +38,8 @@ struct Settings {
     largest_frame: usize,
     seed: u64,
     pools: Vec<Pool>,
-    /// Shared memory that takes each lane's total lateness.
-    lateness_fd: RawFd,
+    /// Memory shared with the runner, which takes each lane's total lateness.
+    table_fd: RawFd,
 }
 
 #[derive(Deserialize)]
@@ -57,7 +61,7 @@ struct Link {
     ports: [Port; 2],
     lanes: Vec<Option<Box<Lane>>>,
     departures: BinaryHeap<Reverse<Departure>>,
-    lateness: MmapRaw,
+    table: MmapRaw,
 }
 
 pub fn run() -> Result<()> {
@@ -85,14 +89,14 @@ impl Link {
                 *lane = Some(Box::new(Lane::new(pool.shape, random.fork())));
             }
         }
-        let lateness = MmapRaw::map_raw(settings.lateness_fd)?;
+        let table = MmapRaw::map_raw(settings.table_fd)?;
         ensure!(
-            lateness.len() >= LANES * size_of::<AtomicI64>(),
-            "the lateness table is too small"
+            table.len() >= LANES * size_of::<AtomicI64>(),
+            "the shared table is too small"
         );
         let [client, server] =
             settings.interfaces.map(|name| Port::open(&name, settings.largest_frame));
-        Ok(Self { ports: [client?, server?], lanes, departures: BinaryHeap::new(), lateness })
+        Ok(Self { ports: [client?, server?], lanes, departures: BinaryHeap::new(), table })
     }
 
     fn accept_arrivals(&mut self) -> Result<()> {
@@ -120,27 +124,36 @@ impl Link {
             }
             let Reverse(packet) = self.departures.pop().expect("it was just seen");
             let lane = self.lanes[packet.lane].as_mut().expect("it came through this lane");
-            // SAFETY: the table has an aligned entry for every lane, and lives as long as `self`.
-            let total = unsafe {
-                AtomicI64::from_ptr(self.lateness.as_mut_ptr().cast::<i64>().add(packet.lane))
-            };
-            total.fetch_add(lane.charge_lateness(packet.due, now), Ordering::Relaxed);
+            let lateness = lane.charge_lateness(packet.due, now);
+            self.shared(packet.lane).fetch_add(lateness, Ordering::Relaxed);
             self.ports[1 - packet.direction].send(&packet.frame)?;
         }
     }
 
+    /// Being woken for each arrival costs the sender time. The ring has the arrival stamps, so
+    /// while every lane in use is long enough, it is only looked at now and then.
     fn sleep(&self) -> Result<()> {
-        let timeout = self.departures.peek().map(|next| {
-            let left = (next.0.due - clock::monotonic()).max(0);
-            // The kernel lets a poll run over by 0.1%, so wake before a long one ends.
-            Duration::from_nanos((left - left / 500) as u64).into()
-        });
+        let nap = (self.shared(SHORTEST_DELAY).load(Ordering::Relaxed) / 2).min(LONGEST_NAP);
         let mut ports =
             self.ports.each_ref().map(|port| PollFd::new(port.as_fd(), PollFlags::POLLIN));
-        match ppoll(&mut ports, timeout, None) {
+        let (watched, mut timeout) = match nap {
+            _ if self.ports.iter().any(Port::has_frame) => return Ok(()),
+            ..SHORTEST_NAP => (&mut ports[..], LONGEST_NAP),
+            _ => (&mut [][..], nap),
+        };
+        if let Some(next) = self.departures.peek() {
+            timeout = timeout.min(next.0.due - clock::monotonic()).max(0);
+        }
+        match ppoll(watched, Some(Duration::from_nanos(timeout as u64).into()), None) {
             Ok(_) | Err(Errno::EINTR) => Ok(()),
             Err(error) => Err(error).context("waiting for packets"),
         }
+    }
+
+    fn shared(&self, index: usize) -> &AtomicI64 {
+        assert!(index < LANES);
+        // SAFETY: the table has that many aligned entries, and lives as long as `self`.
+        unsafe { AtomicI64::from_ptr(self.table.as_mut_ptr().cast::<i64>().add(index)) }
     }
 }
 

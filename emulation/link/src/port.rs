@@ -73,15 +73,10 @@ impl Port {
 
     /// The next waiting frame, with its arrival on the real-time clock.
     pub fn receive(&mut self) -> Result<Option<(Nanos, Vec<u8>)>> {
-        // SAFETY: slots lie within the ring and are aligned. Each starts with its status word,
-        // which the kernel and we use to hand the slot over.
-        let (slot, status) = unsafe {
-            let slot = self.ring.as_mut_ptr().add(self.next_slot * self.slot_bytes);
-            (slot, AtomicU32::from_ptr(slot.cast()))
-        };
-        if status.load(Ordering::Acquire) & libc::TP_STATUS_USER == 0 {
+        if !self.has_frame() {
             return Ok(None);
         }
+        let (slot, status) = self.slot();
         // SAFETY: the status says that the kernel has filled the slot and left it to us.
         let (header, bytes) = unsafe {
             (
@@ -100,6 +95,19 @@ impl Port {
         status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
         self.next_slot = (self.next_slot + 1) % SLOTS;
         Ok(Some((Nanos::from(header.tp_sec) * SECOND + Nanos::from(header.tp_nsec), frame)))
+    }
+
+    pub fn has_frame(&self) -> bool {
+        self.slot().1.load(Ordering::Acquire) & libc::TP_STATUS_USER != 0
+    }
+
+    fn slot(&self) -> (*mut u8, &AtomicU32) {
+        // SAFETY: slots lie within the ring and are aligned. Each starts with its status word,
+        // which the kernel and we use to hand the slot over.
+        unsafe {
+            let slot = self.ring.as_mut_ptr().add(self.next_slot * self.slot_bytes);
+            (slot, AtomicU32::from_ptr(slot.cast()))
+        }
     }
 
     pub fn send(&self, frame: &[u8]) -> Result<()> {

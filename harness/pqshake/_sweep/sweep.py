@@ -73,7 +73,9 @@ class Sweep:
             }
             with Interrupts() as interrupts, _yielding_the_cpu():
                 dispatcher = Dispatcher(testbed, endpoints, self.experiment.timeout_ms, interrupts)
+                testbed.link.expect([_WARM_UP_NETWORK])
                 invocation["warm_up"] = sum(map(len, dispatcher.run(self._warm_up(), None)))
+                testbed.link.expect(cell.network for cell in self.experiment.cells)
                 write_manifest(self.folder, manifest)
                 _host.make_folder(self.folder / schema.SAMPLES)
                 try:
