@@ -54,12 +54,19 @@ def trials_for(shapes: Sequence[Shape]) -> list[Trial]:
         if shape.loss:
             time, packets = shape.burst_ms, shape.burst_packets
             trials.append(
-                _Loss(Shape(rtt_ms=10, loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets))
+                _Loss(
+                    Shape(rtt_ms=10, loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets)
+                )
             )
     return list(dict.fromkeys(trials))
 
 
-def calibrate(probe: Probe, trials: Sequence[Trial], pools: Sequence[Pool], expect: Callable[[Iterable[Shape]], None]) -> list[Check]:
+def calibrate(
+    probe: Probe,
+    trials: Sequence[Trial],
+    pools: Sequence[Pool],
+    expect: Callable[[Iterable[Shape]], None],
+) -> list[Check]:
     checks: list[Check] = []
     # One kind at a time, so that a flood of loss probes cannot delay a delay probe.
     for kind in (_Delay, _Rate, _Loss):

@@ -30,7 +30,6 @@ def why_unavailable(middle: Namespace, shapes: Sequence[Shape]) -> str | None:
 
 class NetemLink:
     name = "netem"
-    is_prompt = True
 
     def __init__(self, middle: Namespace, pools: Sequence[Pool]) -> None:
         self._middle = middle

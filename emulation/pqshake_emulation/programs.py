@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from pqshake_emulation.errors import HostError
 
+URGENT, MOST_URGENT = 5, 10
 _DEBIAN_PACKAGES = {"ip": "iproute2", "tc": "iproute2"}
 
 
@@ -101,6 +102,14 @@ class Program:
     def ask(self, message: object) -> Any:
         self.send(message)
         return self.answer()
+
+    def make_urgent(self, priority: int) -> bool:
+        """Real-time priority, so that it runs as soon as a packet is there. Takes root."""
+        try:
+            os.sched_setscheduler(self.pid, os.SCHED_FIFO, os.sched_param(priority))
+        except OSError:
+            return False
+        return True
 
     def check_alive(self) -> None:
         if self._process.poll() is not None:

@@ -8,10 +8,12 @@ from typing import Literal
 
 from pqshake_emulation import netem, topology
 from pqshake_emulation.calibration import Check, calibrate, trials_for
+from pqshake_emulation.cores import keep_cores_awake
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane, allocate
 from pqshake_emulation.namespaces import open_namespaces
 from pqshake_emulation.probe import HEADER_BYTES, SMALL_PACKET_BYTES, Probe
+from pqshake_emulation.programs import URGENT
 from pqshake_emulation.shape import Shape
 from pqshake_emulation.userspace import UserspaceLink
 
@@ -22,16 +24,27 @@ _BURSTS_TO_FORGET = 7
 
 @contextmanager
 def open_testbed(
-    lanes: Mapping[Shape, int], link: LinkChoice = "auto", seed: int = 0
+    lanes: Mapping[Shape, int],
+    link: LinkChoice = "auto",
+    seed: int = 0,
+    *,
+    let_cores_sleep: bool = False,
 ) -> Iterator["Testbed"]:
     with ExitStack() as resources:
-        yield Testbed(resources, lanes, link, seed)
+        are_cores_awake = not let_cores_sleep and resources.enter_context(keep_cores_awake())
+        yield Testbed(resources, lanes, link, seed, are_cores_awake)
 
 
 class Testbed:
     def __init__(
-        self, resources: ExitStack, lanes: Mapping[Shape, int], link: LinkChoice, seed: int
+        self,
+        resources: ExitStack,
+        lanes: Mapping[Shape, int],
+        link: LinkChoice,
+        seed: int,
+        are_cores_awake: bool,
     ) -> None:
+        self.are_cores_awake = are_cores_awake
         self.spaces = resources.enter_context(open_namespaces())
         self._trials = trials_for(list(lanes))
         pools = allocate([*lanes.items(), *((trial.shape, trial.lanes) for trial in self._trials)])
@@ -49,6 +62,7 @@ class Testbed:
             self.link = netem.NetemLink(middle, pools)
         self._probe = resources.enter_context(Probe(self.spaces))
         self._probe.answer()
+        self.has_priority = self._probe.make_urgent(URGENT)
 
         self._free: dict[Shape, list[tuple[float, int, Lane]]] = {shape: [] for shape in lanes}
         for pool in pools[: len(lanes)]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from pqshake_emulation.lanes import CLIENTS, Lane, Pool
 from pqshake_emulation.namespaces import Namespace
-from pqshake_emulation.programs import Program, native_program, tethered
+from pqshake_emulation.programs import MOST_URGENT, Program, native_program, tethered
 from pqshake_emulation.shape import DOWN, ETHERNET_HEADER_BYTES, UP, Shape
 from pqshake_emulation.topology import MIDDLE_INTERFACES
 
@@ -39,7 +39,8 @@ class UserspaceLink:
                 for pool in pools
             ],
         }
-        self.is_prompt: bool = self._program.ask(settings)["realtime"]
+        self._program.ask(settings)
+        self._program.make_urgent(MOST_URGENT)
 
     def expect(self, shapes: Iterable[Shape]) -> None:
         """It can sleep through arrivals for as long as none of them can fall due."""

@@ -24,7 +24,8 @@ def run(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None)
     Raises `InputError` before anything runs, or `RunError` with what was measured kept.
     """
     from pqshake._errors import as_public_errors
-    from pqshake._sweep.run import Options, run_experiment
+    from pqshake._sweep.run import run_experiment
+    from pqshake._sweep.sweep import Options
 
     with as_public_errors():
         return run_experiment(Path(path), Options(out=None if out is None else Path(out)))

@@ -28,6 +28,8 @@ const LANE_OFFSET: usize = PREFIX_BYTES + 14 + 18;
 const ARRIVALS_PER_TURN: usize = 64;
 /// There is no lane 0. In its place in the table, the runner keeps the shortest delay in use.
 const SHORTEST_DELAY: usize = 0;
+/// About what a timer takes to wake a thread. The rest of the wait is spent spinning.
+const WAKE_EARLY: Nanos = 40_000;
 const SHORTEST_NAP: Nanos = 500_000;
 const LONGEST_NAP: Nanos = 2_000_000;
 
@@ -71,8 +73,8 @@ pub fn run() -> Result<()> {
         stdin().lines().for_each(drop);
         std::process::exit(0);
     });
-    let realtime = ask_to_run_promptly();
-    println!("{}", serde_json::json!({ "realtime": realtime }));
+    nix::sys::prctl::set_timerslack(1)?;
+    println!("{{}}");
     loop {
         link.accept_arrivals()?;
         link.release_due()?;
@@ -142,7 +144,10 @@ impl Link {
             _ => (&mut [][..], nap),
         };
         if let Some(next) = self.departures.peek() {
-            timeout = timeout.min(next.0.due - clock::monotonic()).max(0);
+            timeout = timeout.min(next.0.due - WAKE_EARLY - clock::monotonic());
+        }
+        if timeout <= 0 {
+            return Ok(());
         }
         match ppoll(watched, Some(Duration::from_nanos(timeout as u64).into()), None) {
             Ok(_) | Err(Errno::EINTR) => Ok(()),
@@ -155,12 +160,4 @@ impl Link {
         // SAFETY: the table has that many aligned entries, and lives as long as `self`.
         unsafe { AtomicI64::from_ptr(self.table.as_mut_ptr().cast::<i64>().add(index)) }
     }
-}
-
-/// Whether real-time priority was granted. Without it, lateness is larger and is still reported.
-fn ask_to_run_promptly() -> bool {
-    let _ = nix::sys::prctl::set_timerslack(1);
-    let priority = libc::sched_param { sched_priority: 10 };
-    // SAFETY: `priority` outlives the call.
-    unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &priority) == 0 }
 }

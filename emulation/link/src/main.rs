@@ -1,6 +1,7 @@
-//! The native half of the emulation. Both commands take JSON lines on standard input and exit
-//! when it closes.
+//! The native half of the emulation. Its commands speak JSON lines, and exit when their input
+//! closes.
 
+mod awake;
 mod clock;
 mod forward;
 mod lane;
@@ -16,8 +17,9 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["forward"] => forward::run(),
+        ["stay-awake"] => awake::run(),
         ["probe", server_namespace] => probe::run(server_namespace),
-        _ => Err(anyhow!("usage: pqshake-link forward | probe SERVER_NAMESPACE")),
+        _ => Err(anyhow!("usage: pqshake-link forward | stay-awake | probe SERVER_NAMESPACE")),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -61,8 +61,8 @@ def _network() -> str:
             + (", without root" if testbed.spaces.middle.is_rootless else "")
             + (f" ({testbed.why_not_netem})" if testbed.why_not_netem else "")
         ]
-        if not testbed.link.is_prompt:
-            lines.append("it has no real-time priority; under sudo it is disturbed less")
+        if not testbed.has_priority:
+            lines.append("no real-time priority: under sudo, timings are disturbed less")
         lines += [
             f"{check.quantity}: asked for {check.asked:g}, found {check.measured:.5g} {check.unit}"
             for check in testbed.calibrate()

@@ -24,6 +24,9 @@ def run(
         Option(min=1, max=2000, help="Keep this many in flight [default: paced by CPU cost]."),
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Fail if any cell must be skipped.")] = False,
+    let_cores_sleep: Annotated[
+        bool, Option("--let-cores-sleep", help="Save power, at a cost in accuracy.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the cells and a time estimate, and stop.")
     ] = False,
@@ -32,9 +35,10 @@ def run(
     import pandas as pd
     from pqshake_analysis import tables, views
 
-    from pqshake._sweep.run import Options, prepare, resolve, run_experiment
+    from pqshake._sweep.run import prepare, resolve, run_experiment
+    from pqshake._sweep.sweep import Options
 
-    options = Options(out, samples, link, concurrency, strict)
+    options = Options(out, samples, link, concurrency, strict, let_cores_sleep)
     if dry_run:
         experiment = resolve(file, options)
         cells = pd.DataFrame([cell.columns() for cell in experiment.cells])

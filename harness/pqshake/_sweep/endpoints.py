@@ -4,12 +4,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from pqshake_emulation.namespaces import Namespaces
-from pqshake_emulation.programs import Program
+from pqshake_emulation.programs import URGENT, Program
 
 from pqshake import _native
 from pqshake._config.handshakes import Handshake
 
 _FIRST_PORT = 10_000
+# A handshake that computes for longer keeps ordinary priority, and so gives way to the others.
+_SLOW_MS = 20
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Endpoints:
 
 
 def start_endpoints(
-    resources: ExitStack, spaces: Namespaces, handshake: Handshake, number: int
+    resources: ExitStack, spaces: Namespaces, handshake: Handshake, number: int, cpu_ms: float
 ) -> Endpoints:
     settings = _native.settings(handshake) | {"port": _FIRST_PORT + number}
     programs = []
@@ -29,4 +31,6 @@ def start_endpoints(
         programs[-1].send(settings)
     for program in programs:
         program.answer()
+        if cpu_ms < _SLOW_MS:
+            program.make_urgent(URGENT)
     return Endpoints(*programs)

@@ -56,6 +56,8 @@ def add_invocation(
         "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "concurrency": concurrency,
         "rootless": testbed.spaces.middle.is_rootless,
+        "realtime_priority": testbed.has_priority,
+        "cores_awake": testbed.are_cores_awake,
         "warm_up": 0,
         "most_in_flight": None,
         "abandoned": None,

@@ -7,15 +7,15 @@ overlap is their work: starts are spaced by measured cost, to keep the host most
 import random
 from collections.abc import Mapping
 
+from pqshake_emulation.cores import MOST_CORES
+
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshakes import Handshake
 from pqshake._sweep.rehearsal import Rehearsal
 
 # The share of each core that is put to work. docs/method.md has what it costs in accuracy.
-_LOAD = 0.2
-# The link and the runner are one thread each, so more cores than this do not help.
-_USEFUL_CORES = 4
+_LOAD = 0.28
 _MOST_IN_FLIGHT = 512
 _RUNNER_MS = 0.15
 _PACKET_MS = 0.01
@@ -38,7 +38,7 @@ class Pacer:
         self.most_in_flight = concurrency or _MOST_IN_FLIGHT
         self._is_paced = concurrency is None
         # An endpoint is one thread, so each handshake can use a single core.
-        self._cores = min(_host.cores(), len(experiment.handshakes), _USEFUL_CORES)
+        self._cores = min(_host.cores(), len(experiment.handshakes), MOST_CORES)
         self._random = random.Random(experiment.seed)
         self._cost_ms = {}
         for cell in experiment.cells:

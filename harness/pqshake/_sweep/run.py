@@ -1,12 +1,11 @@
 """`pqshake run`, from the file to the report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pqshake_analysis.cautions import cautions
 from pqshake_analysis.results import Results
-from pqshake_emulation.testbed import LinkChoice
 
 from pqshake import _native
 from pqshake._config.experiment import Experiment, read_experiment, refusal
@@ -16,16 +15,7 @@ from pqshake._errors import RunError
 from pqshake._sweep import folder as folders
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.rehearsal import FIRST_RECEIVE_WINDOW_BYTES, Rehearsal, rehearse
-from pqshake._sweep.sweep import Sweep
-
-
-@dataclass(frozen=True)
-class Options:
-    out: Path | None = None
-    samples: int | None = None
-    link: LinkChoice = "auto"
-    concurrency: int | None = None
-    strict: bool = False
+from pqshake._sweep.sweep import Options, Sweep
 
 
 def run_experiment(path: Path, options: Options) -> Results:
@@ -87,16 +77,7 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         f"{len(experiment.cells):,} cells, {sum(missing.values()):,} samples to measure: "
         f"about {_duration(seconds)}."
     )
-    return Sweep(
-        experiment,
-        rehearsals,
-        warnings,
-        folder,
-        earlier,
-        is_stored,
-        options.link,
-        options.concurrency,
-    )
+    return Sweep(experiment, rehearsals, warnings, folder, earlier, is_stored, options)
 
 
 def _warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) -> list[str]:

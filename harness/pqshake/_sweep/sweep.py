@@ -31,10 +31,20 @@ from pqshake._sweep.progress import Progress
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.samples import Row
 
-# A process's first handshakes load code and fill caches. A slow one would not notice, and skips them.
+# A process's first handshakes load code and fill caches. One too slow to notice skips them.
 _WARM_UP_HANDSHAKES = 5
 _WARM_UP_BUDGET_MS = 100
 _WARM_UP_NETWORK = Shape()
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path | None = None
+    samples: int | None = None
+    link: LinkChoice = "auto"
+    concurrency: int | None = None
+    strict: bool = False
+    let_cores_sleep: bool = False
 
 
 @dataclass
@@ -45,30 +55,36 @@ class Sweep:
     folder: Path
     earlier: dict[str, Any] | None
     is_stored: NDArray[np.bool_]
-    link: LinkChoice
-    concurrency: int | None
+    options: Options
     was_interrupted: bool = False
 
     def measure(self) -> dict[Handshake, str]:
         """Returns the handshakes whose endpoints died, and how."""
         _host.allow_many_open_files()
-        lanes = {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, self.concurrency)
+        lanes = {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, self.options.concurrency)
         # A resumed run must not replay the losses of its first part.
         seed = random.Random(f"{self.experiment.seed}/{self.is_stored.sum()}").getrandbits(64)
-        with open_testbed(lanes, self.link, seed) as testbed, ExitStack() as processes:
+        link, let_cores_sleep = self.options.link, self.options.let_cores_sleep
+        with (
+            open_testbed(lanes, link, seed, let_cores_sleep=let_cores_sleep) as testbed,
+            ExitStack() as processes,
+        ):
             manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)
             if self.earlier:
                 check_same_conditions(self.folder, self.earlier, manifest)
                 manifest = self.earlier
                 planned = manifest["experiment"]
                 planned["samples"] = max(planned["samples"], self.experiment.samples)
-            reason = f" ({testbed.why_not_netem})" if self.link == "auto" else ""
-            say(
-                f"Calibrating the {testbed.link.name} link{reason if testbed.why_not_netem else ''}."
+            is_fallback = link == "auto" and testbed.why_not_netem
+            reason = f" ({testbed.why_not_netem})" if is_fallback else ""
+            say(f"Calibrating the {testbed.link.name} link{reason}.")
+            invocation = add_invocation(
+                manifest, testbed, testbed.calibrate(), self.options.concurrency
             )
-            invocation = add_invocation(manifest, testbed, testbed.calibrate(), self.concurrency)
             endpoints = {
-                handshake: start_endpoints(processes, testbed.spaces, handshake, number)
+                handshake: start_endpoints(
+                    processes, testbed.spaces, handshake, number, self.rehearsals[handshake].cpu_ms
+                )
                 for number, handshake in enumerate(self.experiment.handshakes)
             }
             with Interrupts() as interrupts, _yielding_the_cpu():
@@ -99,7 +115,7 @@ class Sweep:
                 yield plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
 
     def _record(self, dispatcher: Dispatcher, writer: SampleWriter, interrupts: Interrupts) -> None:
-        pacer = Pacer(self.experiment, self.rehearsals, self.concurrency)
+        pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency)
         block: list[Row] = []
         has_noticed_stop = False
         try:
@@ -120,7 +136,7 @@ class Sweep:
 
 
 def _audit(testbed: Testbed, invocation: dict[str, Any]) -> None:
-    """A fault that only shows afterwards may have touched any stored sample, so it is stored too."""
+    """A fault that shows only afterwards may have touched any sample, so it is stored too."""
     try:
         testbed.audit()
     except HostError as error:

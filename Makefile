@@ -1,0 +1,49 @@
+# sudo make experiment [CONFIG=file] [OUT=dir]
+CONFIG = experiments/default.yaml
+OUT =
+# They reach the shell as variables, so that a path may hold any character.
+override CONFIG := $(value CONFIG)
+override OUT := $(value OUT)
+export CONFIG OUT
+
+# Under sudo, root must leave no files of its own in the checkout.
+export PYTHONDONTWRITEBYTECODE = 1
+AS_CALLER = scripts/as-caller
+PQSHAKE = .venv/bin/pqshake
+
+.PHONY: experiment build build-dev smoke test test-netem lint figures
+.NOTPARALLEL:
+
+experiment: build
+	@$(PQSHAKE) run "$$CONFIG" $${OUT:+--out "$$OUT"}
+
+build:
+	@scripts/install-system-packages
+	@$(AS_CALLER) scripts/build run
+
+build-dev: build
+	@$(AS_CALLER) scripts/build run dev
+
+smoke: build
+	@scripts/smoke experiments/smoke.yaml
+
+test: build-dev
+	$(AS_CALLER) cargo test --release --locked --quiet
+	.venv/bin/pytest
+
+# SHORT=1 runs the form that CI does.
+test-netem: build-dev
+	@scripts/install-system-packages qemu
+	scripts/in-netem-guest .venv/bin/pytest -k netem $(if $(SHORT),-m short)
+
+lint: build-dev
+	@scripts/install-system-packages lint
+	$(AS_CALLER) .venv/bin/ruff format --check
+	$(AS_CALLER) .venv/bin/ruff check
+	$(AS_CALLER) .venv/bin/mypy
+	$(AS_CALLER) cargo fmt --check
+	$(AS_CALLER) cargo clippy --release --locked --all-targets --quiet -- --deny warnings
+
+figures: build
+	@$(PQSHAKE) run experiments/default.yaml --out results/figures
+	$(AS_CALLER) .venv/bin/python docs/draw_figures.py results/figures

@@ -1,0 +1,45 @@
+"""The cores that a run uses, kept awake.
+
+A handshake is mostly waiting, and a core that has gone to sleep meanwhile wakes late and slow.
+That would add a host's power saving to every flight, and less of it the busier the run is.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from pqshake_emulation.programs import Program, native_program, tethered
+
+# The link and the runner are one thread each, so more than this do not help.
+MOST_CORES = 4
+
+
+@contextmanager
+def keep_cores_awake() -> Iterator[bool]:
+    """Confines this thread and what it starts to a few cores. False if they may still sleep."""
+    allowed = os.sched_getaffinity(0)
+    with ExitStack() as resources:
+        resources.callback(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, _idlest(allowed) if len(allowed) > MOST_CORES else allowed)
+        command = tethered([native_program("pqshake-link"), "stay-awake"])
+        yield resources.enter_context(Program("The keeper of the cores", command)).answer()
+
+
+def _idlest(allowed: set[int]) -> list[int]:
+    """At most one thread of each physical core, away from other work such as a second run."""
+    before = _idle_ticks()
+    time.sleep(0.2)
+    idle = {core: ticks - before[core] for core, ticks in _idle_ticks().items()}
+    siblings: dict[str, list[int]] = {}
+    for core in sorted(allowed):
+        file = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        siblings.setdefault(file.read_text() if file.exists() else str(core), []).append(core)
+    ranked = sorted(siblings.values(), key=lambda cores: -min(idle.get(core, 0) for core in cores))
+    return [cores[0] for cores in ranked[:MOST_CORES]]
+
+
+def _idle_ticks() -> dict[int, int]:
+    rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()[1:]]
+    return {int(row[0][3:]): int(row[4]) for row in rows if row[0].startswith("cpu")}

@@ -1,0 +1,83 @@
+"""Both links against an independent measurement.
+
+The figures are of a small C program (connect, send `up` bytes, receive `down`) over one netem queue
+each way in a middle namespace, on Linux 6.1 with CUBIC, under QEMU with an instruction clock.
+"""
+
+import math
+
+import pytest
+
+# rtt_ms, bandwidth_mbit, up, down: the medians of connecting and of the whole.
+WITHOUT_LOSS = {
+    (5, 1000, 300, 1200): (5.08, 10.27),
+    (31, 1000, 300, 1200): (31.08, 62.27),
+    (31, 1000, 300, 14400): (31.08, 62.39),
+    (31, 1000, 300, 14600): (31.08, 93.31),
+    (31, 1000, 300, 43000): (31.05, 93.51),
+    (31, 1000, 300, 44000): (31.05, 124.31),
+    (31, 1000, 1500, 20000): (31.05, 93.32),
+    (31, 1000, 22000, 23000): (31.05, 124.35),
+    (195, 10, 1500, 12000): (195.23, 401.74),
+    (100, 1, 1500, 1200): (102.24, 226.51),
+    (100, 1, 1500, 6000): (102.24, 267.02),
+    (100, 1, 1500, 12000): (102.24, 317.13),
+    (100, 1, 1500, 20000): (102.24, 383.77),
+}
+# loss_pct, up, down, at 31 ms and 1 Gbit: p50, p75, p95, and the share within 1 ms of the fastest.
+WITH_LOSS = {
+    (3, 1500, 12000): (62.33, 93.3, 1068.1, 0.664),
+    (10, 1500, 12000): (106.61, 359.9, 1435.5, 0.269),
+    (5, 300, 1200): (62.21, 62.2, 1074.2, 0.803),
+    (5, 9900, 10800): (93.32, 124.3, 1103.3, 0.419),
+}
+ORACLE_SAMPLES = 1500
+# Sixteen comparisons at four standard errors raise a false alarm once in a thousand runs.
+STANDARD_ERRORS = 4
+
+
+def raw(sizes, network, samples):
+    grids = ", ".join(f"{{protocol: raw, up: {up}B, down: {down}B}}" for up, down in sizes)
+    return f"handshakes: [{grids}]\nnetwork: {network}\nsamples: {samples}\n"
+
+
+@pytest.mark.short
+@pytest.mark.parametrize(("rtt", "mbit"), dict.fromkeys(key[:2] for key in WITHOUT_LOSS))
+def test_without_loss_medians_are_within_one_percent_or_half_a_millisecond(
+    measure, link, rtt, mbit
+):
+    expected = {key[2:]: times for key, times in WITHOUT_LOSS.items() if key[:2] == (rtt, mbit)}
+    results = measure(raw(expected, f"{{rtt: {rtt}ms, bandwidth: {mbit}Mbit}}", 30), link=link)
+    assert set(results.samples["link"]) == {link}
+    assert set(results.samples["status"]) == {"ok"}
+    # There, each SYN queued behind the 132 bytes that closed the connection before. Our lanes drain.
+    leftovers_ms = 132 * 8 / (mbit * 1000)
+    for sizes, cell in results.samples.groupby(["up_bytes", "down_bytes"]):
+        connect, total = expected[sizes]
+        found = cell[["connect_ms", "handshake_ms"]].median()
+        print(link, rtt, mbit, sizes, f"{found['handshake_ms']:.2f} against {total}")
+        assert found["handshake_ms"] == pytest.approx(total, rel=0.01, abs=0.5)
+        assert found["connect_ms"] == pytest.approx(connect - leftovers_ms, rel=0.01, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("loss", "up", "down"),
+    [pytest.param(*key, marks=[pytest.mark.short] * (key[0] == 3)) for key in WITH_LOSS],
+)
+def test_with_loss_the_distribution_is_within_sampling_error(measure, link, loss, up, down):
+    text = raw([(up, down)], f"{{rtt: 31ms, loss: {loss}%}}", ORACLE_SAMPLES) + "timeout: 8s"
+    times = measure(text, link=link).samples["handshake_ms"].fillna(math.inf)
+    *percentiles, clean = WITH_LOSS[loss, up, down]
+
+    def margin(share):
+        return STANDARD_ERRORS * math.sqrt(2 * share * (1 - share) / ORACLE_SAMPLES)
+
+    # The next step of the staircase is a quarter of a round trip away, or more.
+    found_clean = (times < times.min() + 5).mean()
+    print(link, loss, up, down, times.quantile([0.5, 0.75, 0.95]).round(1).tolist(), found_clean)
+    assert found_clean == pytest.approx(clean, abs=margin(clean))
+    for share, time in zip((0.5, 0.75, 0.95), percentiles, strict=True):
+        # On a step, a percentile says only that its share lies between the step's foot and top.
+        slack = 2 + 0.01 * time
+        assert (times < time - slack).mean() <= share + margin(share)
+        assert (times <= time + slack).mean() >= share - margin(share)
