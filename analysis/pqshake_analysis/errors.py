@@ -1,2 +1,2 @@
-class ResultsError(Exception):
-    """A folder or a question that cannot be used. The message says why, and what to do."""
+class InputError(ValueError):
+    """The user's file or argument is wrong. The message gives the place, cause and remedy."""

@@ -32,6 +32,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "figure.constrained_layout.h_pad": 0.1,
     "grid.color": "#e6e6e6",
     # A label such as $x$ is text.
     "text.parse_math": False,
@@ -56,7 +57,7 @@ def against_loss(summary: pd.DataFrame, labels: Sequence[str]) -> Figure:
             axes.set_title(f"{title}, {describe_network({'rtt_ms': rtt})}")
             axes.set(xlabel="loss in each direction (%)", ylabel=_axis_label(summary))
             axes.set_xticks(summary["loss_pct"].unique() if len(cells) <= 8 else axes.get_xticks())
-            axes.set_ylim(bottom=0)
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
             _note_if_empty(axes, summary[summary["rtt_ms"] == rtt][percentile].isna().all())
     return figure
 

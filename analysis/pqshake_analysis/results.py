@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pqshake_analysis import schema
-from pqshake_analysis.errors import ResultsError
+from pqshake_analysis.errors import InputError
 from pqshake_analysis.store import sample_files
 from pqshake_analysis.summary import summarise
 
@@ -38,10 +38,10 @@ class Results:
     ) -> pd.DataFrame:
         """A row for each cell, with p50, p95, p99 and any further `percentiles` of `metric`."""
         if metric not in schema.METRICS:
-            raise ResultsError(f"`{metric}` is no metric. Use one of: {', '.join(schema.METRICS)}.")
+            raise InputError(f"`{metric}` is no metric. Use one of: {', '.join(schema.METRICS)}.")
         for percentile in percentiles:
             if not 0 < percentile < 100:
-                raise ResultsError(f"The percentile {percentile:g} is not between 0 and 100.")
+                raise InputError(f"The percentile {percentile:g} is not between 0 and 100.")
         needed = dict.fromkeys(["cell", "status", "retransmits", "disturbance_ms", metric])
         statistics = summarise(self._read(list(needed)), self._cells["cell"], metric, percentiles)
         sizes = pd.DataFrame(self._manifest["sizes"]).convert_dtypes()
@@ -63,7 +63,7 @@ class Results:
             try:
                 table = pq.ParquetFile(file).read(columns, use_threads=False)
             except (OSError, pa.ArrowException) as error:
-                raise ResultsError(
+                raise InputError(
                     f"{file} cannot be read ({error}). Restore it, or move it away and run the "
                     "experiment again to measure its samples anew."
                 ) from None
@@ -78,14 +78,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads(path.read_bytes())
         version = manifest["format_version"]
     except (FileNotFoundError, NotADirectoryError):
-        raise ResultsError(
+        raise InputError(
             f"{folder} holds no run: it has no {schema.MANIFEST}. "
             "Name the folder that `pqshake run` printed."
         ) from None
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ResultsError(f"{path} is not a pqshake manifest ({error}). Restore it.") from None
+        raise InputError(f"{path} is not a pqshake manifest ({error}). Restore it.") from None
     if version != schema.FORMAT_VERSION:
-        raise ResultsError(
+        raise InputError(
             f"{folder} is in format {version}, and this pqshake reads format "
             f"{schema.FORMAT_VERSION}. Upgrade pqshake."
         )
@@ -100,13 +100,13 @@ def _to_frame(table: pa.Table) -> pd.DataFrame:
 def _select(cells: pd.DataFrame, condition: str) -> pd.DataFrame:
     key, equals, wanted = (part.strip() for part in condition.partition("="))
     if not equals or key not in cells:
-        raise ResultsError(
+        raise InputError(
             f"--where {condition}: write KEY=VALUE, where KEY is one of {', '.join(cells.columns)}."
         )
     chosen = cells[[_matches(value, wanted) for value in cells[key]]]
     if chosen.empty:
         known = ", ".join(str(value) for value in cells[key].dropna().unique())
-        raise ResultsError(f"--where {condition} matches no cell. {key} is one of: {known}.")
+        raise InputError(f"--where {condition} matches no cell. {key} is one of: {known}.")
     return chosen
 
 

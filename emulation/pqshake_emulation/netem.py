@@ -22,7 +22,8 @@ def why_unavailable(middle: Namespace, shapes: Sequence[Shape]) -> str | None:
     if any(shape.burst_ms for shape in shapes):
         return "netem counts a burst in packets and cannot count it in time"
     try:
-        middle.run("tc", "-batch", "-", lines=_commands("lo", UP, [Pool(Shape(), 1, 1)]))
+        trial = [*_commands("lo", UP, [Pool(Shape(), 1, 1)]), "qdisc delete dev lo root"]
+        middle.run("tc", "-batch", "-", lines=trial)
     except HostError:
         return "this kernel lacks one of sch_netem, sch_htb and cls_flow"
     return None

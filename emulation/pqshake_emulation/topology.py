@@ -55,7 +55,8 @@ def connect(spaces: Namespaces, pools: Sequence[Pool]) -> dict[str, str]:
 
 
 def route_through_middle(middle: Namespace) -> None:
-    commands = []
+    # Until it has a local address, an older kernel takes any next hop for an invalid one.
+    commands = ["link set lo up"]
     for interface, side in zip(MIDDLE_INTERFACES, (CLIENTS, SERVERS), strict=True):
         commands += [_neighbour(interface), f"route add {side} {_via(interface)}"]
     middle.run("ip", "-batch", "-", lines=commands)

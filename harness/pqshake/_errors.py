@@ -1,12 +1,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pqshake_analysis.errors import ResultsError
+from pqshake_analysis.errors import InputError
 from pqshake_emulation.errors import HostError
 
-
-class InputError(ValueError):
-    """The user's file or argument is wrong. The message gives the place, cause and remedy."""
+__all__ = ["InputError", "RunError", "as_public_errors"]
 
 
 class RunError(RuntimeError):
@@ -17,8 +15,6 @@ class RunError(RuntimeError):
 def as_public_errors() -> Iterator[None]:
     try:
         yield
-    except ResultsError as error:
-        raise InputError(str(error)) from None
     except HostError as error:
         raise RunError(str(error)) from None
     except BrokenPipeError:

@@ -43,7 +43,7 @@ def versions() -> dict[str, str]:
 
 
 def implementation(algorithm: Algorithm | None) -> str | None:
-    return algorithm and f"openssl {versions()['openssl']}"
+    return f"openssl {versions()['openssl']}" if algorithm else None
 
 
 def settings(handshake: Handshake) -> dict[str, Any]:

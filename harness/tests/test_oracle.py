@@ -50,7 +50,7 @@ def test_without_loss_medians_are_within_one_percent_or_half_a_millisecond(
     results = measure(raw(expected, f"{{rtt: {rtt}ms, bandwidth: {mbit}Mbit}}", 30), link=link)
     assert set(results.samples["link"]) == {link}
     assert set(results.samples["status"]) == {"ok"}
-    # There, each SYN queued behind the 132 bytes that closed the connection before. Our lanes drain.
+    # There, a SYN queued behind the 132 bytes that closed the connection before. Our lanes drain.
     leftovers_ms = 132 * 8 / (mbit * 1000)
     for sizes, cell in results.samples.groupby(["up_bytes", "down_bytes"]):
         connect, total = expected[sizes]

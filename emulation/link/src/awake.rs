@@ -10,7 +10,8 @@ use nix::unistd::Pid;
 pub fn run() -> Result<()> {
     let this_thread = Pid::from_raw(0);
     let allowed = sched_getaffinity(this_thread)?;
-    let cores: Vec<_> = (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).collect();
+    let cores: Vec<_> =
+        (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).collect();
     // Under a container's quota, spinning would use up the time that the handshakes need.
     let is_affordable = std::thread::available_parallelism()?.get() >= cores.len();
     if is_affordable {

@@ -92,10 +92,7 @@ impl Link {
             }
         }
         let table = MmapRaw::map_raw(settings.table_fd)?;
-        ensure!(
-            table.len() >= LANES * size_of::<AtomicI64>(),
-            "the shared table is too small"
-        );
+        ensure!(table.len() >= LANES * size_of::<AtomicI64>(), "the shared table is too small");
         let [client, server] =
             settings.interfaces.map(|name| Port::open(&name, settings.largest_frame));
         Ok(Self { ports: [client?, server?], lanes, departures: BinaryHeap::new(), table })

@@ -68,8 +68,8 @@ PERCENT = Dimension("1.5%", {"%": 1})
 MEGABITS = Dimension(
     "100Mbit",
     {
-        prefix + unit: scale
-        for prefix, scale in {"m": 1, "": _THOUSANDTH**2, "k": _THOUSANDTH, "g": 1000}.items()
+        prefix + unit: Fraction(bits, 10**6)
+        for prefix, bits in {"m": 10**6, "": 1, "k": 10**3, "g": 10**9}.items()
         for unit in ("bit", "bits", "bit/s", "bits/s", "bps", "b/s")
     },
     ambiguous=r"[kKmMgG]?(B(ps|PS|/s|/S)?|b)",

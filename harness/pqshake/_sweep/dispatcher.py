@@ -80,7 +80,8 @@ class Dispatcher:
                     next_start = now + (pacer.seconds_after(upcoming.cell) if pacer else 0)
                     upcoming = next(waiting, None)
             for key, _ in self._selector.select(max(wait, 0)):
-                self._listen(*key.data, pacer)
+                handshake, program = key.data
+                self._listen(handshake, program, pacer)
             if now >= next_check:
                 self._check_health(now)
                 next_check = now + _TICK_SECONDS

@@ -1,0 +1,100 @@
+"""What goes wrong must show, and must never leave a number behind."""
+
+import base64
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pqshake
+import pytest
+from pqshake import _native
+from pqshake._config.experiment import read_experiment
+from pqshake._sweep import endpoints
+
+TIMES = ["mean", "stdev", "min", "max", "p50", "p50_low", "p50_high", "p95", "p95_low", "p99_low"]
+SIMPLE = "handshakes: {kex: X25519, auth: Ed25519}\nsamples: 6\n"
+
+
+def test_at_total_loss_every_sample_is_a_timeout_and_no_table_has_a_time(write, cli):
+    path = write(SIMPLE + "network: {rtt: 10ms, loss: 100%}\ntimeout: 300ms")
+    out = path.parent / "out"
+    assert "6 samples timed out" in cli("run", path, "--out", out).stderr
+    samples = pqshake.load(out).samples
+    assert samples["status"].tolist() == ["timeout"] * 6
+    assert samples[["connect_ms", "handshake_ms", "response_ms"]].isna().all(axis=None)
+    assert pd.read_csv(out / "summary.csv")[TIMES].isna().all(axis=None)
+    (cell,) = json.loads(cli("summary", out, "--format", "json").stdout)
+    assert [cell[name] for name in TIMES] == [None] * len(TIMES)
+    assert cli("summary", out).stdout.splitlines()[2].split()[-3:] == ["-", "-", "-"]
+    assert "<td>-</td><td>-</td><td>-</td></tr>" in (out / "report.html").read_text()
+
+
+def test_a_timeout_keeps_its_milestones_and_fails_a_run_without_loss(write, cli):
+    path = write(SIMPLE + "network: {rtt: 100ms}\ntimeout: 250ms")
+    out = path.parent / "out"
+    assert "6 without loss" in cli("run", path, "--out", out, status=1).stderr
+    results = pqshake.load(out)
+    assert set(results.samples["status"]) == {"timeout"}
+    assert results.summary()["p50"].between(200, 250).all()
+    assert results.summary("response_ms")["p50"].isna().all()
+
+
+def start_with(monkeypatch, change):
+    """Lets `change(role, settings)` alter what each end is told, after the rehearsal."""
+
+    class Misled(endpoints.Program):
+        def send(self, message):
+            if "protocol" in message:
+                message = json.loads(json.dumps(message))
+                change(self.name.split()[-1], message["protocol"]["tls13"])
+            super().send(message)
+
+    monkeypatch.setattr(endpoints, "Program", Misled)
+
+
+def test_a_server_with_another_group_fails_every_sample(measure, monkeypatch):
+    def change(role, settings):
+        if role == "server":
+            settings["kex"]["source"] = {"openssl": "X448"}
+
+    start_with(monkeypatch, change)
+    samples = measure(SIMPLE).samples
+    assert samples["status"].tolist() == ["failed"] * 6
+    assert samples["error"].str.contains("the server: .*no suitable").all()
+    assert samples["connect_ms"].notna().all()
+    assert samples["handshake_ms"].isna().all()
+
+
+def test_a_handshake_that_completes_with_another_scheme_is_no_success(measure, monkeypatch):
+    def change(role, settings):
+        # The client still offers Ed25519, for the chain, so libssl itself is content.
+        if role == "client":
+            settings["chain"]["levels"][-1]["source"] = {"openssl": "ED448"}
+
+    start_with(monkeypatch, change)
+    samples = measure(SIMPLE).samples
+    assert samples["error"].str.contains("negotiated the signature scheme ed25519, not ed448").all()
+    assert samples[["handshake_ms", "server_auth_ms"]].isna().all(axis=None)
+
+
+def corrupt(file, position, offset):
+    blocks = re.findall(r"-----\n([^-]+)-----END", file.read_text())
+    encoded = bytearray(base64.b64decode(blocks[position]))
+    encoded[offset] ^= 1
+    replacement = base64.encodebytes(encoded).decode()
+    file.write_text(file.read_text().replace(blocks[position], replacement))
+
+
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_corrupted_signature_at_any_level_stops_the_run(write, monkeypatch, tmp_path, position):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    path = write("handshakes: {kex: X25519, auth: ECDSA-P256, ca: {chain: [ML-DSA-65, Ed448]}}")
+    settings = _native.settings(read_experiment(path).cells[0].handshake)
+    _native.ask("rehearse", settings)
+    folder = Path(settings["protocol"]["tls13"]["chain"]["folder"])
+    assert folder.stat().st_mode & 0o077 == 0
+    corrupt(folder / "chain.pem", position, -100)
+    with pytest.raises(pqshake.RunError, match="certificate signature failure"):
+        pqshake.run(path, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,166 @@
+"""Runs that are stopped, killed, resumed, doubled up or unprivileged."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pqshake
+import pytest
+
+LONG = """
+handshakes: {kex: X25519, auth: [Ed25519, ML-DSA-44]}
+network: {rtt: 20ms, loss: 2%}
+samples: 100000
+timeout: 3s
+"""
+SHORT = "handshakes: {kex: X25519, auth: Ed25519}\nnetwork: {rtt: 20ms}\nsamples: 20\n"
+# Root without these capabilities is as good as an ordinary user, and can read the checkout.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all,+setfcap,+dac_override"] * (os.geteuid() == 0)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def children(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def child_running(pid, *words):
+    ending = "\0".join(words) + "\0"
+    lines = {child: Path(f"/proc/{child}/cmdline").read_text() for child in children(pid)}
+    return next(child for child, line in lines.items() if line.endswith(ending))
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.fixture
+def running(write, command):
+    """A long run that has stored its first block."""
+    started = []
+
+    def running(before=()):
+        path = write(LONG)
+        out = path.parent / "out"
+        process = subprocess.Popen(
+            [*before, command, "run", path, "--out", out], stderr=subprocess.PIPE, text=True
+        )
+        started.append(process)
+        wait_until(lambda: process.poll() is not None or any(out.glob("samples/*.parquet")))
+        assert process.poll() is None, process.stderr.read()
+        return process, path, out
+
+    yield running
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.mark.parametrize("before", [[], UNPRIVILEGED], ids=["as-is", "unprivileged"])
+def test_kill_leaves_no_process_namespace_or_interface(running, before):
+    interfaces = sorted(Path("/sys/class/net").iterdir())
+    process, _, _ = running(before)
+    helpers = children(process.pid)
+    spaces = {Path(f"/proc/{pid}/ns/net").readlink() for pid in helpers}
+    assert len(spaces - {Path("/proc/self/ns/net").readlink()}) == 3
+    # One that is frozen cannot notice that its input has closed.
+    os.kill(child_running(process.pid, "pqshake-endpoint", "server"), signal.SIGSTOP)
+    process.kill()
+    process.wait()
+    # Nothing else holds an anonymous namespace, so each goes with its last process.
+    wait_until(lambda: not any(map(is_alive, helpers)))
+    assert sorted(Path("/sys/class/net").iterdir()) == interfaces
+
+
+def test_a_run_works_without_privileges_and_beside_another(running, write, cli):
+    _, first_path, first_out = running()
+    path = write(SHORT)
+    cli("run", path, "--out", path.parent / "out", before=UNPRIVILEGED)
+    results = pqshake.load(path.parent / "out")
+    assert results.samples["status"].tolist() == ["ok"] * 20
+    assert 40 < results.summary()["p50"][0] < 60
+    assert results._manifest["invocations"][0]["rootless"]
+    assert "another run" in cli("run", first_path, "--out", first_out, status=2).stderr
+
+
+def test_ctrl_c_keeps_every_sample_that_was_started_and_the_same_command_resumes(running, cli):
+    process, path, out = running()
+    process.send_signal(signal.SIGINT)
+    assert "the same command resumes" in process.communicate()[1]
+    assert process.returncode == 1
+    assert "fewer than 100000 samples" in (out / "report.html").read_text()
+    before = pqshake.load(out).samples
+    for _, cell in before.groupby("cell"):
+        assert cell["sample"].tolist() == list(range(len(cell)))
+    assert pqshake.load(out)._manifest["invocations"][0]["abandoned"] == 0
+
+    wanted = int(before["sample"].max()) + 20
+    assert "Resuming" in cli("run", path, "--out", out, "--samples", wanted).stderr
+    after = pqshake.load(out).samples
+    assert after["sample"].tolist() == list(range(wanted)) * 2
+    assert len(after.merge(before[["cell", "sample", "started_at", "handshake_ms"]])) == len(before)
+    assert "Nothing was left" in cli("run", path, "--out", out, "--samples", wanted).stderr
+
+
+def test_a_dead_endpoint_fails_its_own_cells_and_no_others(running):
+    process, _, out = running()
+    os.kill(child_running(process.pid, "pqshake-endpoint", "server"), signal.SIGKILL)
+    time.sleep(1)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    samples = pqshake.load(out).samples
+    failed = samples[samples["status"] == "failed"]
+    assert set(failed["auth"]) == {"Ed25519"}
+    assert set(failed["error"]) == {"The server stopped: killed by SIGKILL"}
+    assert samples["auth"].value_counts().idxmax() == "ML-DSA-44"
+
+
+def test_a_dead_link_stops_the_run_and_is_not_taken_for_loss(running):
+    process, _, out = running()
+    if pqshake.load(out)._manifest["link"] != "userspace":
+        pytest.skip("netem has no process")
+    os.kill(child_running(process.pid, "pqshake-link", "forward"), signal.SIGKILL)
+    assert "The user-space link stopped" in process.communicate()[1]
+    assert process.returncode == 1
+    assert (pqshake.load(out).samples["status"] == "ok").mean() > 0.99
+
+
+def test_a_frozen_client_shows_as_disturbance(running):
+    process, _, out = running()
+    client = child_running(process.pid, "pqshake-endpoint", "client")
+    os.kill(client, signal.SIGSTOP)
+    time.sleep(0.5)
+    os.kill(client, signal.SIGCONT)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    clean = pqshake.load(out).samples.query("retransmits == 0 and response_ms > 400")
+    assert len(clean)
+    assert (clean["disturbance_ms"] > 300).any()
+
+
+def test_a_folder_is_never_overwritten_or_mixed(write, cli):
+    path = write(SHORT)
+    out = path.parent / "out"
+    assert len(pqshake.run(path, out=out).samples) == 20
+    files = {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+    other = write(SHORT.replace("20ms", "21ms"))
+    assert "holds another experiment" in cli("run", other, "--out", out, status=2).stderr
+    assert "not a run's folder" in cli("run", path, "--out", path.parent, status=2).stderr
+    assert files == {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+
+    manifest = json.loads((out / "manifest.json").read_text())
+    manifest["libraries"]["openssl"] = "3.0.1"
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    refusal = cli("run", path, "--out", out, "--samples", 30, status=2).stderr
+    assert "openssl was 3.0.1" in refusal
