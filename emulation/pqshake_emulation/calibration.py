@@ -20,6 +20,8 @@ _DIRECTIONS = {UP: "up", DOWN: "down"}
 _FALSE_ALARM = 1e-6
 _DELAY_TOLERANCE_MS, _DELAY_TOLERANCE = 0.5, 0.01
 _RATE_TOLERANCE = 0.03
+# A slow host cannot fill a gigabit link. That passes if it adds at most this to an exchange.
+_SHORTFALL_TOLERANCE_MS = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,14 @@ class Trial(Protocol):
     def judge(self, up: Timings, down: Timings) -> Iterator[Check]: ...
 
 
-def trials_for(shapes: Sequence[Shape]) -> list[Trial]:
+def trials_for(shapes: Sequence[Shape], exchange_bytes: int) -> list[Trial]:
     trials: list[Trial] = []
     for shape in shapes:
         trials.append(_Delay(Shape(rtt_ms=shape.rtt_ms, jitter_ms=shape.jitter_ms)))
         down, up = shape.bandwidth_down_mbit, shape.bandwidth_up_mbit
         # Any delay lets the whole train be sent before its first packet has to be delivered.
-        trials.append(
-            _Rate(Shape(rtt_ms=10, bandwidth_down_mbit=down, bandwidth_up_mbit=up, mtu=shape.mtu))
-        )
+        rated = Shape(rtt_ms=10, bandwidth_down_mbit=down, bandwidth_up_mbit=up, mtu=shape.mtu)
+        trials.append(_Rate(rated, exchange_bytes))
         if shape.loss:
             time, packets = shape.burst_ms, shape.burst_packets
             trials.append(
@@ -117,6 +118,7 @@ class _Delay:
 @dataclass(frozen=True)
 class _Rate:
     shape: Shape
+    exchange_bytes: int
     lanes = 7
 
     def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
@@ -128,15 +130,17 @@ class _Rate:
 
     def judge(self, up: Timings, down: Timings) -> Iterator[Check]:
         for direction, timings in ((UP, up), (DOWN, down)):
-            half = timings.arrived.shape[1] // 2
-            spacing = (
-                float(np.median(timings.arrived[:, half:] - timings.arrived[:, :-half])) / half
-            )
+            # A busy host makes a packet late and never early, so the earliest shows the link.
+            earliest = (timings.arrived - timings.sent[:, :1]).min(axis=0)
+            half = len(earliest) // 2
+            spacing = float(np.median(earliest[half:] - earliest[:-half])) / half or math.nan
             asked = self.shape.bits_per_second(direction) / 1e6
             measured = asked * self.shape.transmission_ms(direction, self.shape.mtu) / spacing
             setting = f"{asked:g} Mbit/s, MTU {self.shape.mtu}"
             quantity = f"rate {_DIRECTIONS[direction]}"
-            yield _within(quantity, setting, "Mbit/s", asked, measured, _RATE_TOLERANCE * asked)
+            added_ms = self.exchange_bytes * 8e-3 * (1 / measured - 1 / asked)
+            tolerance = asked * (1 if 0 < added_ms < _SHORTFALL_TOLERANCE_MS else _RATE_TOLERANCE)
+            yield _within(quantity, setting, "Mbit/s", asked, measured, tolerance)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import heapq
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import Literal
 
 from pqshake_emulation import netem, topology
@@ -22,31 +22,21 @@ LinkChoice = Literal["auto", "netem", "userspace"]
 _BURSTS_TO_FORGET = 7
 
 
-@contextmanager
-def open_testbed(
-    lanes: Mapping[Shape, int],
-    link: LinkChoice = "auto",
-    seed: int = 0,
-    *,
-    let_cores_sleep: bool = False,
-) -> Iterator["Testbed"]:
-    with ExitStack() as resources:
-        are_cores_awake = not let_cores_sleep and resources.enter_context(keep_cores_awake())
-        yield Testbed(resources, lanes, link, seed, are_cores_awake)
-
-
 class Testbed:
     def __init__(
         self,
         resources: ExitStack,
         lanes: Mapping[Shape, int],
-        link: LinkChoice,
-        seed: int,
-        are_cores_awake: bool,
+        link: LinkChoice = "auto",
+        *,
+        seed: int = 0,
+        exchange_bytes: int = 20_000,
+        let_cores_sleep: bool = False,
     ) -> None:
-        self.are_cores_awake = are_cores_awake
+        """It lasts as long as `resources`. `exchange_bytes` is the most that a lane will carry."""
+        self.are_cores_awake = not let_cores_sleep and resources.enter_context(keep_cores_awake())
         self.spaces = resources.enter_context(open_namespaces())
-        self._trials = trials_for(list(lanes))
+        self._trials = trials_for(list(lanes), exchange_bytes)
         pools = allocate([*lanes.items(), *((trial.shape, trial.lanes) for trial in self._trials)])
         self._trial_pools = pools[len(lanes) :]
         self.sysctls = topology.connect(self.spaces, pools)

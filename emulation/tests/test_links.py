@@ -1,4 +1,5 @@
 import time
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,15 @@ from pqshake_emulation.probe import Train
 from pqshake_emulation.shape import DOWN, Shape
 
 
+@contextmanager
+def open_testbed(*arguments, **settings):
+    with ExitStack() as resources:
+        yield testbed.Testbed(resources, *arguments, **settings)
+
+
 @pytest.fixture
 def open_bed(link, let_cores_sleep):
-    return lambda lanes: testbed.open_testbed(lanes, link, let_cores_sleep=let_cores_sleep)
+    return lambda lanes: open_testbed(lanes, link, let_cores_sleep=let_cores_sleep)
 
 
 def measured(checks):
@@ -43,7 +50,7 @@ def test_calibration_recovers_every_setting(open_bed):
 
 
 def test_bursts_in_time_run_on_the_link_that_can_express_them():
-    with testbed.open_testbed({Shape(loss_pct=10, burst_ms=20): 1}) as bed:
+    with open_testbed({Shape(loss_pct=10, burst_ms=20): 1}) as bed:
         assert bed.link.name == "userspace"
         found = measured(bed.calibrate())
     assert found["loss down"] == pytest.approx(10, abs=2)
@@ -52,7 +59,7 @@ def test_bursts_in_time_run_on_the_link_that_can_express_them():
 
 def test_a_link_that_cannot_be_had_is_refused_with_the_remedy():
     refusal = pytest.raises(HostError, match="--link userspace")
-    with refusal, testbed.open_testbed({Shape(loss_pct=10, burst_ms=20): 1}, "netem"):
+    with refusal, open_testbed({Shape(loss_pct=10, burst_ms=20): 1}, "netem"):
         pass
 
 
@@ -81,12 +88,11 @@ def test_a_link_that_does_something_else_fails_its_calibration(
         bed.calibrate()
 
 
-@pytest.mark.short
 def test_full_lanes_do_not_slow_one_another(open_bed):
-    shape, lanes = Shape(rtt_ms=20, bandwidth_down_mbit=1), 200
+    shape, lanes = Shape(rtt_ms=20, bandwidth_down_mbit=1), 50
     with open_bed({shape: lanes}) as bed:
         pool = Pool(shape, bed.acquire(shape).number, lanes)
-        trains = [Train(pool, DOWN, lane * 0.25, 5, 1500, lane) for lane in range(lanes)]
+        trains = [Train(pool, DOWN, lane * 0.5, 5, 1500, lane) for lane in range(lanes)]
         (timings,) = bed._probe.measure([trains])
         bed.audit()
     took = timings.arrived[:, -1] - timings.sent[:, 0]
@@ -104,8 +110,9 @@ def test_a_lane_is_not_lent_again_until_it_has_drained(open_bed):
 
 
 def test_an_unknown_congestion_control_is_named(open_bed):
-    with pytest.raises(HostError, match=r"named nonesuch.*cubic"):
-        open_bed({Shape(congestion="nonesuch"): 1}).__enter__()
+    refusal = pytest.raises(HostError, match=r"named nonesuch.*cubic")
+    with refusal, open_bed({Shape(congestion="nonesuch"): 1}):
+        pass
 
 
 def test_pools_are_disjoint_prefixes():

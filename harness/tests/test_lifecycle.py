@@ -63,8 +63,8 @@ def running(write, command):
 
     yield running
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 @pytest.mark.parametrize("before", [[], UNPRIVILEGED], ids=["as-is", "unprivileged"])

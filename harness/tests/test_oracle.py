@@ -41,8 +41,10 @@ def raw(sizes, network, samples):
     return f"handshakes: [{grids}]\nnetwork: {network}\nsamples: {samples}\n"
 
 
-@pytest.mark.short
-@pytest.mark.parametrize(("rtt", "mbit"), dict.fromkeys(key[:2] for key in WITHOUT_LOSS))
+@pytest.mark.parametrize(
+    ("rtt", "mbit"),
+    [(5, 1000), pytest.param(31, 1000, marks=pytest.mark.short), (195, 10), (100, 1)],
+)
 def test_without_loss_medians_are_within_one_percent_or_half_a_millisecond(
     measure, link, rtt, mbit
 ):

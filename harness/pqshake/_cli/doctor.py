@@ -2,6 +2,7 @@ import os
 import platform
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from pqshake_emulation.errors import HostError
 
@@ -53,9 +54,10 @@ def _endpoint() -> str:
 
 def _network() -> str:
     from pqshake_emulation.shape import Shape
-    from pqshake_emulation.testbed import open_testbed
+    from pqshake_emulation.testbed import Testbed
 
-    with open_testbed({Shape(rtt_ms=10, loss_pct=5): 1}) as testbed:
+    with ExitStack() as resources:
+        testbed = Testbed(resources, {Shape(rtt_ms=10, loss_pct=5): 1})
         lines = [
             f"the {testbed.link.name} link"
             + (", without root" if testbed.spaces.middle.is_rootless else "")

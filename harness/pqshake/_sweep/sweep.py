@@ -14,7 +14,7 @@ from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.shape import Shape
-from pqshake_emulation.testbed import LinkChoice, Testbed, open_testbed
+from pqshake_emulation.testbed import LinkChoice, Testbed
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
@@ -60,51 +60,60 @@ class Sweep:
 
     def measure(self) -> dict[Handshake, str]:
         """Returns the handshakes whose endpoints died, and how."""
-        _host.allow_many_open_files()
-        lanes = {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, self.options.concurrency)
-        # A resumed run must not replay the losses of its first part.
-        seed = random.Random(f"{self.experiment.seed}/{self.is_stored.sum()}").getrandbits(64)
-        link, let_cores_sleep = self.options.link, self.options.let_cores_sleep
-        with (
-            open_testbed(lanes, link, seed, let_cores_sleep=let_cores_sleep) as testbed,
-            ExitStack() as processes,
-        ):
-            manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)
-            if self.earlier:
-                check_same_conditions(self.folder, self.earlier, manifest)
-                manifest = self.earlier
-                planned = manifest["experiment"]
-                planned["samples"] = max(planned["samples"], self.experiment.samples)
-            is_fallback = link == "auto" and testbed.why_not_netem
-            reason = f" ({testbed.why_not_netem})" if is_fallback else ""
-            say(f"Calibrating the {testbed.link.name} link{reason}.")
-            invocation = add_invocation(
-                manifest, testbed, testbed.calibrate(), self.options.concurrency
-            )
+        with ExitStack() as resources:
+            testbed = self._build_network(resources)
+            manifest = self._manifest(testbed)
+            checks = testbed.calibrate()
+            invocation = add_invocation(manifest, testbed, checks, self.options.concurrency)
             endpoints = {
                 handshake: start_endpoints(
-                    processes, testbed.spaces, handshake, number, self.rehearsals[handshake].cpu_ms
+                    resources, testbed.spaces, handshake, number, rehearsal.cpu_ms
                 )
-                for number, handshake in enumerate(self.experiment.handshakes)
+                for number, (handshake, rehearsal) in enumerate(self.rehearsals.items())
             }
-            with Interrupts() as interrupts, _yielding_the_cpu():
-                dispatcher = Dispatcher(testbed, endpoints, self.experiment.timeout_ms, interrupts)
-                testbed.link.expect([_WARM_UP_NETWORK])
-                invocation["warm_up"] = sum(map(len, dispatcher.run(self._warm_up(), None)))
-                testbed.link.expect(cell.network for cell in self.experiment.cells)
+            interrupts = resources.enter_context(Interrupts())
+            resources.enter_context(_yielding_the_cpu())
+            dispatcher = Dispatcher(testbed, endpoints, self.experiment.timeout_ms, interrupts)
+            testbed.link.expect([_WARM_UP_NETWORK])
+            invocation["warm_up"] = sum(map(len, dispatcher.run(self._warm_up(), None)))
+            testbed.link.expect(cell.network for cell in self.experiment.cells)
+            write_manifest(self.folder, manifest)
+            _host.make_folder(self.folder / schema.SAMPLES)
+            try:
+                self._record(dispatcher, SampleWriter(self.folder, manifest["cells"]), interrupts)
+                _audit(testbed, invocation)
+            finally:
+                invocation["most_in_flight"] = dispatcher.most_in_flight
+                invocation["abandoned"] = dispatcher.abandoned
                 write_manifest(self.folder, manifest)
-                _host.make_folder(self.folder / schema.SAMPLES)
-                try:
-                    self._record(
-                        dispatcher, SampleWriter(self.folder, manifest["cells"]), interrupts
-                    )
-                    _audit(testbed, invocation)
-                finally:
-                    invocation["most_in_flight"] = dispatcher.most_in_flight
-                    invocation["abandoned"] = dispatcher.abandoned
-                    write_manifest(self.folder, manifest)
-            self.was_interrupted = interrupts.should_stop
+        self.was_interrupted = interrupts.should_stop
         return dispatcher.broken
+
+    def _build_network(self, resources: ExitStack) -> Testbed:
+        _host.allow_many_open_files()
+        options = self.options
+        testbed = Testbed(
+            resources,
+            {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, options.concurrency),
+            options.link,
+            # A resumed run must not replay the losses of its first part.
+            seed=random.Random(f"{self.experiment.seed}/{self.is_stored.sum()}").getrandbits(64),
+            exchange_bytes=max(rehearsal.total_bytes for rehearsal in self.rehearsals.values()),
+            let_cores_sleep=options.let_cores_sleep,
+        )
+        is_fallback = options.link == "auto" and testbed.why_not_netem
+        reason = f" ({testbed.why_not_netem})" if is_fallback else ""
+        say(f"Calibrating the {testbed.link.name} link{reason}.")
+        return testbed
+
+    def _manifest(self, testbed: Testbed) -> dict[str, Any]:
+        manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)
+        if not self.earlier:
+            return manifest
+        check_same_conditions(self.folder, self.earlier, manifest)
+        planned = self.earlier["experiment"]
+        planned["samples"] = max(planned["samples"], self.experiment.samples)
+        return self.earlier
 
     def _warm_up(self) -> Iterator[plan.Task]:
         cells: dict[Handshake, Cell] = {cell.handshake: cell for cell in self.experiment.cells}
