@@ -45,5 +45,6 @@ lint: build-dev
 	$(AS_CALLER) cargo clippy --release --locked --all-targets --quiet -- --deny warnings
 
 figures: build
+	rm -rf results/figures
 	@$(PQSHAKE) run experiments/default.yaml --out results/figures
 	$(AS_CALLER) .venv/bin/python docs/draw_figures.py results/figures

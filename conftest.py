@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+
 from pqshake._sweep.run import prepare, resolve
 from pqshake._sweep.sweep import Options
 from pqshake_analysis.results import Results

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+
 from pqshake_analysis.statistics import estimate, ranks
 from pqshake_analysis.summary import summarise
 

@@ -8,8 +8,9 @@ import re
 import shutil
 from pathlib import Path
 
-import pqshake
 import pytest
+
+import pqshake
 from pqshake._config.experiment import read_experiment
 
 FIXTURE = Path(__file__).with_name("format-1")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from pqshake_emulation import calibration, testbed
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Pool, allocate

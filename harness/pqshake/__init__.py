@@ -35,7 +35,4 @@ def load(dir: str | os.PathLike[str]) -> Results:
     """Opens a run's folder: `.samples` and `.summary()` are DataFrames."""
     from pqshake_analysis.results import Results
 
-    from pqshake._errors import as_public_errors
-
-    with as_public_errors():
-        return Results(dir)
+    return Results(dir)

@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-from pqshake_emulation.programs import Program, native_program, tethered
-
 from pqshake import _host
 from pqshake._config.catalogue import Algorithm
 from pqshake._config.handshakes import Handshake
+from pqshake_emulation.programs import Program, native_program, tethered
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

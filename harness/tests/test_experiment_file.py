@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from pqshake import InputError
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.experiment import read_experiment

@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 import pandas as pd
-import pqshake
 import pytest
+
+import pqshake
 from pqshake import _native
 from pqshake._config.experiment import read_experiment
 from pqshake._sweep import endpoints

@@ -1,6 +1,7 @@
 """Real handshakes over the link: their round trips, their bytes and their columns."""
 
 import pytest
+
 from pqshake_analysis.schema import METRICS
 
 RTT = 31

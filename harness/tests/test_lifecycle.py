@@ -7,8 +7,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import pqshake
 import pytest
+
+import pqshake
 
 LONG = """
 handshakes: {kex: X25519, auth: [Ed25519, ML-DSA-44]}

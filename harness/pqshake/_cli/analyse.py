@@ -18,11 +18,10 @@ def summary(
     where: Where = None,
 ) -> None:
     """Print a row for each cell: percentiles with their 95% intervals."""
+    from pqshake._console import warn
     from pqshake_analysis import tables, views
     from pqshake_analysis.cautions import cautions
     from pqshake_analysis.results import Results
-
-    from pqshake._console import warn
 
     try:
         further = [float(part.strip().lstrip("pP")) for part in percentiles.split(",") if part]

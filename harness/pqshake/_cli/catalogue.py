@@ -6,10 +6,10 @@ from pqshake._cli.options import Style
 def algorithms(style: Style = "table") -> None:
     """List the algorithms, with sizes read from their implementations."""
     import pandas as pd
-    from pqshake_analysis import tables, views
 
     from pqshake import _native
     from pqshake._config.catalogue import Catalogue
+    from pqshake_analysis import tables, views
 
     entries = list(Catalogue())
     sizes = _native.on_every_core(lambda entry: _native.ask("sizes", entry.spec()), entries)

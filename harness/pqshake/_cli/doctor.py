@@ -4,9 +4,8 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from pqshake_emulation.errors import HostError
-
 from pqshake._errors import RunError
+from pqshake_emulation.errors import HostError
 
 
 def doctor() -> None:

@@ -33,10 +33,10 @@ def run(
 ) -> None:
     """Run or resume an experiment, and write its report."""
     import pandas as pd
-    from pqshake_analysis import tables, views
 
     from pqshake._sweep.run import prepare, resolve, run_experiment
     from pqshake._sweep.sweep import Options
+    from pqshake_analysis import tables, views
 
     options = Options(out, samples, link, concurrency, strict, let_cores_sleep)
     if dry_run:

@@ -10,8 +10,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pqshake_emulation.shape import Shape
-
 from pqshake._config import document, handshakes, labels, units
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.document import Value
@@ -20,6 +18,7 @@ from pqshake._config.grid import MOST_CELLS, expand
 from pqshake._config.handshakes import Handshake
 from pqshake._config.networks import parse_networks
 from pqshake._errors import InputError
+from pqshake_emulation.shape import Shape
 
 MOST_SAMPLES = 100_000_000
 _KEYS = ("handshakes", "network", "name", "samples", "seed", "timeout")

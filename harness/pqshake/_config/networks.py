@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from pqshake_emulation.shape import Shape
-
 from pqshake._config import units
 from pqshake._config.document import Value
 from pqshake._config.grid import Point, expand
+from pqshake_emulation.shape import Shape
 
 _MOST_NETWORKS = 1000
 

@@ -10,9 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from pqshake_emulation.programs import Program, ProgramEndedError
-from pqshake_emulation.testbed import Testbed
-
 from pqshake._config.handshakes import Handshake
 from pqshake._sweep import samples
 from pqshake._sweep.endpoints import Endpoints
@@ -20,6 +17,8 @@ from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.pacing import Pacer
 from pqshake._sweep.plan import Task
 from pqshake._sweep.samples import Attempt, Row
+from pqshake_emulation.programs import Program, ProgramEndedError
+from pqshake_emulation.testbed import Testbed
 
 _TICK_SECONDS = 0.1
 # An endpoint that is silent for this long after a timeout is taken to hang.

@@ -3,11 +3,10 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from pqshake_emulation.namespaces import Namespaces
-from pqshake_emulation.programs import URGENT, Program
-
 from pqshake import _native
 from pqshake._config.handshakes import Handshake
+from pqshake_emulation.namespaces import Namespaces
+from pqshake_emulation.programs import URGENT, Program
 
 _FIRST_PORT = 10_000
 # A handshake that computes for longer keeps ordinary priority, and so gives way to the others.

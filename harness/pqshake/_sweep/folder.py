@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pqshake_analysis import schema
-from pqshake_analysis.results import Results, read_manifest
 
 from pqshake import _host, _native
 from pqshake._config.experiment import Experiment
 from pqshake._errors import InputError
+from pqshake_analysis import schema
+from pqshake_analysis.results import Results, read_manifest
 
 _REMEDY = "Choose another folder with --out (OUT= for make)."
 

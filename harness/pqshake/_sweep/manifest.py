@@ -5,14 +5,13 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from pqshake_emulation.calibration import Check
-from pqshake_emulation.testbed import Testbed
-
 from pqshake import _native
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshakes import Handshake
 from pqshake._sweep import folder
 from pqshake._sweep.rehearsal import Rehearsal
+from pqshake_emulation.calibration import Check
+from pqshake_emulation.testbed import Testbed
 
 
 def new_manifest(

@@ -7,12 +7,11 @@ overlap is their work: starts are spaced by measured cost, to keep the host most
 import random
 from collections.abc import Mapping
 
-from pqshake_emulation.cores import MOST_CORES
-
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshakes import Handshake
 from pqshake._sweep.rehearsal import Rehearsal
+from pqshake_emulation.cores import MOST_CORES
 
 # The share of each core that is put to work. docs/method.md has what it costs in accuracy.
 _LOAD = 0.28

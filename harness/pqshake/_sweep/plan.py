@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from pqshake_emulation.shape import DOWN, Shape
 
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshakes import Handshake
 from pqshake._sweep.pacing import Pacer, host_cost_ms
 from pqshake._sweep.rehearsal import Rehearsal
+from pqshake_emulation.shape import DOWN, Shape
 
 _SAMPLES_PER_BLOCK = 1000
 _LANES_PER_NETWORK = 256

@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pqshake_emulation.programs import ProgramEndedError
-from pqshake_emulation.shape import Shape
-
 from pqshake import _native
 from pqshake._config.handshakes import Handshake
+from pqshake_emulation.programs import ProgramEndedError
+from pqshake_emulation.shape import Shape
 
 # IPv4, TCP and its timestamp option.
 _HEADER_BYTES = 52

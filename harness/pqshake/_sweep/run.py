@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pqshake_analysis.cautions import cautions
-from pqshake_analysis.results import Results
-
 from pqshake import _native
 from pqshake._config.experiment import Experiment, read_experiment, refusal
 from pqshake._config.handshakes import Handshake
@@ -16,6 +13,8 @@ from pqshake._sweep import folder as folders
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.rehearsal import FIRST_RECEIVE_WINDOW_BYTES, Rehearsal, rehearse
 from pqshake._sweep.sweep import Options, Sweep
+from pqshake_analysis.cautions import cautions
+from pqshake_analysis.results import Results
 
 
 def run_experiment(path: Path, options: Options) -> Results:

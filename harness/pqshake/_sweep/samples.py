@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pqshake._sweep.plan import Task
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane
-
-from pqshake._sweep.plan import Task
 
 Row = dict[str, Any]
 _HOST = platform.node()

@@ -10,11 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pqshake_analysis import schema
-from pqshake_analysis.store import SampleWriter, write_manifest
-from pqshake_emulation.errors import HostError
-from pqshake_emulation.shape import Shape
-from pqshake_emulation.testbed import LinkChoice, Testbed
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
@@ -30,6 +25,11 @@ from pqshake._sweep.pacing import Pacer
 from pqshake._sweep.progress import Progress
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.samples import Row
+from pqshake_analysis import schema
+from pqshake_analysis.store import SampleWriter, write_manifest
+from pqshake_emulation.errors import HostError
+from pqshake_emulation.shape import Shape
+from pqshake_emulation.testbed import LinkChoice, Testbed
 
 # A process's first handshakes load code and fill caches. One too slow to notice skips them.
 _WARM_UP_HANDSHAKES = 5
