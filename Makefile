@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 AS_CALLER = scripts/as-caller
 PQSHAKE = .venv/bin/pqshake
 
-.PHONY: experiment build build-dev smoke test test-netem lint figures
+.PHONY: experiment build build-dev retired smoke smoke-all bench test test-netem lint figures
 .NOTPARALLEL:
 
 experiment: build
@@ -24,10 +24,20 @@ build:
 build-dev: build
 	@$(AS_CALLER) scripts/build run dev
 
+retired: build
+	@for recipe in liboqs-0.7.1 liboqs-0.4.0 pqclean-r2; do $(AS_CALLER) scripts/build-native $$recipe || exit; done
+
 smoke: build
 	@scripts/smoke experiments/smoke.yaml
 
-test: build-dev
+smoke-all: retired
+	@scripts/smoke-all
+
+bench: build
+	@.venv/bin/python harness/bench/bench.py $(ONLY)
+
+test: build-dev retired
+	@$(AS_CALLER) scripts/fetch-test-peers
 	$(AS_CALLER) cargo test --release --locked --quiet
 	.venv/bin/pytest
 

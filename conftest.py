@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pqshake._sweep.run import prepare, resolve
+from pqshake._sweep.resolution import resolve
+from pqshake._sweep.run import prepare
 from pqshake._sweep.sweep import Options
 from pqshake_analysis.results import Results
 from pqshake_emulation import netem
@@ -66,7 +67,7 @@ def measure(write):
         path = write(text)
         options = Options(out=path.parent / "out", let_cores_sleep=IN_GUEST, **settings)
         options.out.mkdir()
-        prepare(resolve(path, options), options).measure()
+        prepare(resolve(path, options.samples), options).measure()
         return Results(options.out)
 
     return measure

@@ -15,6 +15,13 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
     for invocation in manifest["invocations"]:
         if invocation["fault"]:
             yield f"The link failed during this run, so do not quote it. {invocation['fault']}"
+    if len(modelled := summary[summary["modelled"]]):
+        yield (
+            f"Timings are modelled in {_name(modelled)}: stated sizes and times stand in for an "
+            "algorithm. Say so where you quote them."
+        )
+    if len(broken := summary[summary["broken"]]):
+        yield f"An algorithm is broken in {_name(broken)}. It is here for comparison alone."
     wanted = manifest["experiment"]["samples"]
     if len(short := summary[summary["n"] < wanted]):
         yield (

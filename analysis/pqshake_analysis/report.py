@@ -49,28 +49,29 @@ def write_report(
 ) -> Path:
     summary = results.summary(metric)
     samples = results._read(["cell", "status", metric])
+    drawn = views.marked(summary)
     with mpl.rc_context(figures.STYLE):
         sections = [
             _section(
                 "Against loss",
                 "Bands are 95% intervals. A point is missing where there are too few samples, "
                 "or where it falls among the timeouts.",
-                _loss_figures(summary),
+                _loss_figures(drawn),
             ),
             _section(
                 "Side by side",
                 "At the lowest loss of each network. Bars are 95% intervals.",
-                _comparisons(summary),
+                _comparisons(drawn),
             ),
             _section(
                 "Distributions",
                 "A step is a round trip or a retransmission timer. A curve that ends below 100% "
                 "had timeouts or failures.",
-                _distribution_figures(summary, samples),
+                _distribution_figures(drawn, samples),
             ),
         ]
     varying = views.varying_network_columns(summary)
-    fixed = {name: summary[name].iloc[0] for name in schema.NETWORK_COLUMNS if name not in varying}
+    fixed = {name: summary[name].iloc[0] for name in views.NETWORK_COLUMNS if name not in varying}
     window = [name for name in ("mtu", "initcwnd") if name in varying]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pqshake_analysis"),
@@ -87,10 +88,7 @@ def write_report(
         sections=[section for section in sections if section.images],
         table=views.readable(summary),
         caption=views.caption(summary),
-        sizes=summary[["label", *window, *_SIZE_COLUMNS]]
-        .drop_duplicates()
-        .astype(object)
-        .map(views.plain),
+        sizes=views.as_text(drawn[["label", *window, *_SIZE_COLUMNS]].drop_duplicates()),
     )
     path = path or results.folder / schema.REPORT
     write_text(path, page)

@@ -38,17 +38,3 @@ MEASURED = pa.schema(
         *((name, pa.float64()) for name in _COSTS),
     ]
 )
-
-# Each network column, and how a person reads a value of it.
-NETWORK_COLUMNS = {
-    "rtt_ms": "round trip {} ms",
-    "loss_pct": "loss {}%",
-    "jitter_ms": "jitter {} ms",
-    "burst_ms": "bursts of {} ms",
-    "burst_packets": "bursts of {} packets",
-    "bandwidth_down_mbit": "{} Mbit/s down",
-    "bandwidth_up_mbit": "{} Mbit/s up",
-    "mtu": "MTU {}",
-    "initcwnd": "initcwnd {}",
-    "congestion": "{}",
-}

@@ -3,13 +3,25 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import pandas as pd
 
-from pqshake_analysis.schema import NETWORK_COLUMNS
-
 UNKNOWN = "-"
+# Each network column, and how a person reads a value of it.
+NETWORK_COLUMNS = {
+    "rtt_ms": "round trip {} ms",
+    "loss_pct": "loss {}%",
+    "jitter_ms": "jitter {} ms",
+    "burst_ms": "bursts of {} ms",
+    "burst_packets": "bursts of {} packets",
+    "bandwidth_down_mbit": "{} Mbit/s down",
+    "bandwidth_up_mbit": "{} Mbit/s up",
+    "mtu": "MTU {}",
+    "initcwnd": "initcwnd {}",
+    "congestion": "{}",
+}
 
 
 def varying_network_columns(cells: pd.DataFrame) -> list[str]:
@@ -24,11 +36,23 @@ def describe_network(values: Mapping[str, Any]) -> str:
     )
 
 
+def marked(table: pd.DataFrame, column: str = "label") -> pd.DataFrame:
+    """With "modelled" and "broken" in each name that they apply to, for all that people read."""
+    present = [mark for mark in ("modelled", "broken") if mark in table]
+    marks = (", ".join(compress(present, flags)) for flags in table[present].to_numpy())
+    names = zip(table[column], marks, strict=True)
+    return table.assign(**{column: [f"{name} ({mark})" if mark else name for name, mark in names]})
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).map(plain)
+
+
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """Every value is text."""
     network = dict.fromkeys(["rtt_ms", "loss_pct", *varying_network_columns(summary)])
-    view = summary[["label", *network, "n", "timeouts", "failed"]].map(plain)
-    view["retransmitted_pct"] = summary["retransmitted_pct"].map(lambda share: _fixed(share, 1))
+    view = as_text(marked(summary)[["label", *network, "n", "timeouts", "failed"]])
+    view["retransmitted_pct"] = summary["retransmitted_pct"].map(lambda share: fixed(share, 1))
     decimals = 2 if summary["metric"].iloc[0].endswith("_ms") else 0
     for name in summary.columns:
         if re.fullmatch(r"p[\d.]+", name):
@@ -54,9 +78,9 @@ def plain(value: Any) -> str:
 
 def _with_interval(value: float, low: float, high: float, decimals: int) -> str:
     if math.isnan(value):
-        return UNKNOWN if math.isnan(low) else f"{UNKNOWN} [{_fixed(low, decimals)}, {UNKNOWN}]"
-    return f"{_fixed(value, decimals)} [{_fixed(low, decimals)}, {_fixed(high, decimals)}]"
+        return UNKNOWN if math.isnan(low) else f"{UNKNOWN} [{fixed(low, decimals)}, {UNKNOWN}]"
+    return f"{fixed(value, decimals)} [{fixed(low, decimals)}, {fixed(high, decimals)}]"
 
 
-def _fixed(value: float, decimals: int) -> str:
+def fixed(value: float, decimals: int) -> str:
     return UNKNOWN if math.isnan(value) else f"{value:.{decimals}f}"

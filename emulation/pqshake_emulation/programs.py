@@ -41,9 +41,10 @@ def tethered(command: Sequence[str], user: tuple[int, int] | None = None) -> lis
 
 
 class ProgramEndedError(HostError):
-    def __init__(self, name: str, reason: str) -> None:
+    def __init__(self, name: str, reason: str, *, was_killed: bool) -> None:
         super().__init__(f"{name} stopped: {reason}")
         self.reason = reason
+        self.was_killed = was_killed
 
 
 class Program:
@@ -125,4 +126,4 @@ class Program:
         said = self._errors.read().decode(errors="replace").strip()[-500:]
         if status < 0:
             said = f"killed by {signal.Signals(-status).name}" + (f" ({said})" if said else "")
-        return ProgramEndedError(self.name, said or f"exit status {status}")
+        return ProgramEndedError(self.name, said or f"exit status {status}", was_killed=status < 0)

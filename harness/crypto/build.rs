@@ -1,4 +1,8 @@
 fn main() {
+    let checkout = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo sets it") + "/../..";
+    println!("cargo::rerun-if-changed={checkout}/.native/liboqs/lib/liboqs.a");
+    println!("cargo::rustc-link-search=native={checkout}/.native/liboqs/lib");
+    println!("cargo::rustc-link-lib=static=oqs");
     // OpenSSL is built with zlib, for certificate compression.
     println!("cargo::rustc-link-lib=z");
 }

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
 from pqshake import _host
-from pqshake._config.catalogue import Algorithm
-from pqshake._config.handshakes import Handshake
+from pqshake._config.algorithm import Algorithm
+from pqshake._config.handshake import Handshake
 from pqshake_emulation.programs import Program, native_program, tethered
 
 _Item = TypeVar("_Item")
@@ -41,18 +41,26 @@ def versions() -> dict[str, str]:
     return found
 
 
-def implementation(algorithm: Algorithm | None) -> str | None:
-    return f"openssl {versions()['openssl']}" if algorithm else None
-
-
 def settings(handshake: Handshake) -> dict[str, Any]:
     protocol: dict[str, Any]
     if handshake.kex is None:
         protocol = {"up": handshake.up_bytes, "down": handshake.down_bytes}
     else:
+        client = handshake.client_levels
         protocol = {
-            "kex": handshake.kex.spec(),
-            "chain": _chain({"levels": [level.spec() for level in handshake.levels]}),
+            "kex": _spec(handshake, handshake.kex),
+            "offer": [_spec(handshake, share) for share in handshake.offer],
+            "chain": _chain(
+                handshake,
+                handshake.levels,
+                template=handshake.template.certificates if handshake.template else (),
+                scts=handshake.scts,
+                ocsp=handshake.ocsp,
+                padding=handshake.padding_bytes,
+            ),
+            "client_chain": _chain(handshake, client, is_clients=True) if client else None,
+            "cached": handshake.cached,
+            "compression": handshake.compression,
             "cipher": "TLS_" + str(handshake.cipher).replace("-", "_"),
         }
     return {
@@ -62,7 +70,15 @@ def settings(handshake: Handshake) -> dict[str, Any]:
     }
 
 
-def _chain(spec: dict[str, Any]) -> dict[str, Any]:
-    content = json.dumps([_CERTIFICATE_PROFILE, versions(), spec], sort_keys=True)
-    name = hashlib.sha256(content.encode()).hexdigest()[:24]
-    return {**spec, "folder": str(_host.cache_folder() / "keys" / name)}
+def _spec(handshake: Handshake, algorithm: Algorithm) -> dict[str, Any]:
+    return algorithm.spec(with_paths=True) | {"slot": handshake.algorithms.index(algorithm)}
+
+
+def _chain(handshake: Handshake, levels: Sequence[Algorithm], **extras: object) -> dict[str, Any]:
+    content = [_CERTIFICATE_PROFILE, versions(), [level.spec() for level in levels], extras]
+    name = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+    return {
+        "levels": [_spec(handshake, level) for level in levels],
+        "folder": str(_host.cache_folder() / "keys" / name),
+        **extras,
+    }

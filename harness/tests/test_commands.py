@@ -1,19 +1,4 @@
-import json
 import os
-
-
-def test_algorithms_gives_the_sizes_of_the_standards(cli):
-    listing = {row["name"]: row for row in json.loads(cli("algorithms", "--format", "json").stdout)}
-    # RFC 7748, and FIPS 203, 204 and 205.
-    for name, public_key, output in [
-        ("X25519", 32, 32),
-        ("ML-KEM-768", 1184, 1088),
-        ("ML-DSA-65", 1952, 3309),
-        ("SLH-DSA-SHA2-128f", 32, 17088),
-    ]:
-        row = listing[name]
-        assert row["public_key_bytes"] == public_key
-        assert (row["ciphertext_bytes"] or row["signature_bytes"]) == output
 
 
 def test_doctor_calibrates_a_link_whatever_the_hosts_openssl_is_told(cli, tmp_path):

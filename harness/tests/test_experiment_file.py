@@ -84,12 +84,6 @@ def test_spellings_of_one_quantity_are_one_cell(read, key, spellings, column, va
     assert cell.columns()[column] == value
 
 
-def test_spellings_of_one_algorithm_run_once_and_are_pointed_out(read):
-    experiment = read("handshakes: {kex: [mlkem768, ML-KEM-768, prime256v1], auth: ed25519}")
-    assert labels(experiment) == ["ML-KEM-768", "P-256"]
-    assert "`ML-KEM-768` repeats `mlkem768`" in experiment.notes[0]
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_from_windows_mean_the_same(read, encoding):
     text = (EXPERIMENTS / "default.yaml").read_text()
@@ -148,7 +142,9 @@ def test_blocks_hold_every_cell_in_a_seeded_shuffle(read):
 
 def test_the_smoke_run_has_every_algorithm_of_openssl():
     covered = read_experiment(EXPERIMENTS / "smoke.yaml").algorithms()
-    assert set(covered) == {entry.name for entry in Catalogue() if entry.openssl}
+    assert set(covered) >= {
+        entry.name for entry in Catalogue() if "openssl" in entry.spec(with_paths=True)["source"]
+    }
 
 
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)

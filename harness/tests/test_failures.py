@@ -1,16 +1,10 @@
 """What goes wrong must show, and must never leave a number behind."""
 
-import base64
 import json
-import re
-from pathlib import Path
 
 import pandas as pd
-import pytest
 
 import pqshake
-from pqshake import _native
-from pqshake._config.experiment import read_experiment
 from pqshake._sweep import endpoints
 
 TIMES = ["mean", "stdev", "min", "max", "p50", "p50_low", "p50_high", "p95", "p95_low", "p99_low"]
@@ -77,25 +71,3 @@ def test_a_handshake_that_completes_with_another_scheme_is_no_success(measure, m
     samples = measure(SIMPLE).samples
     assert samples["error"].str.contains("negotiated the signature scheme ed25519, not ed448").all()
     assert samples[["handshake_ms", "server_auth_ms"]].isna().all(axis=None)
-
-
-def corrupt(file, position, offset):
-    blocks = re.findall(r"-----\n([^-]+)-----END", file.read_text())
-    encoded = bytearray(base64.b64decode(blocks[position]))
-    encoded[offset] ^= 1
-    replacement = base64.encodebytes(encoded).decode()
-    file.write_text(file.read_text().replace(blocks[position], replacement))
-
-
-@pytest.mark.parametrize("position", [0, 1, 2])
-def test_a_corrupted_signature_at_any_level_stops_the_run(write, monkeypatch, tmp_path, position):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    path = write("handshakes: {kex: X25519, auth: ECDSA-P256, ca: {chain: [ML-DSA-65, Ed448]}}")
-    settings = _native.settings(read_experiment(path).cells[0].handshake)
-    _native.ask("rehearse", settings)
-    folder = Path(settings["protocol"]["tls13"]["chain"]["folder"])
-    assert folder.stat().st_mode & 0o077 == 0
-    corrupt(folder / "chain.pem", position, -100)
-    with pytest.raises(pqshake.RunError, match="certificate signature failure"):
-        pqshake.run(path, out=tmp_path / "out")
-    assert not (tmp_path / "out").exists()

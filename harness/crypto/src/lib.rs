@@ -1,30 +1,51 @@
 //! Algorithms behind two traits, and the certificate chains that are made from them.
 
+mod c_interface;
+pub mod clock;
+mod code_points;
+mod combine;
 mod evp;
+mod model;
 pub mod pki;
+pub mod provider;
 mod spec;
 
 use anyhow::Result;
 use serde::Serialize;
 
+pub use c_interface::liboqs::version as liboqs_version;
 pub use spec::{Kind, Spec};
 
+/// Keys are decoded once, so that the operation that is returned pays only for itself.
+///
+/// A Diffie-Hellman group is a KEM whose ciphertexts are public keys.
 pub trait Kem: Send + Sync {
     fn sizes(&self) -> Result<Sizes>;
-    /// A public key, and the means to open what is encapsulated to it.
-    fn generate(&self) -> Result<(Vec<u8>, Decapsulate)>;
-    /// A ciphertext and the secret that it carries.
-    fn encapsulate(&self, public_key: &[u8]) -> Result<(Vec<u8>, Vec<u8>)>;
+    fn generate(&self) -> Result<KeyPair>;
+    fn encapsulating(&self, public_key: &[u8]) -> Result<Encapsulate>;
+    fn decapsulating(&self, secret_key: &[u8]) -> Result<Decapsulate>;
+
+    /// A public key whose secret is never encoded.
+    fn ephemeral(&self) -> Result<(Vec<u8>, Decapsulate)> {
+        let keys = self.generate()?;
+        Ok((keys.public, self.decapsulating(&keys.secret)?))
+    }
 }
 
 pub trait Signer: Send + Sync {
     fn sizes(&self) -> Result<Sizes>;
     fn generate(&self) -> Result<KeyPair>;
-    /// Keys are decoded here, once, so that the operation that is returned pays only for itself.
     fn signing(&self, secret_key: &[u8]) -> Result<Sign>;
     fn verifying(&self, public_key: &[u8]) -> Result<Verify>;
+
+    /// Key generation without the encoding of the keys, for timing.
+    fn generate_and_discard(&self) -> Result<()> {
+        self.generate().map(drop)
+    }
 }
 
+/// Gives a ciphertext and the secret that it carries.
+pub type Encapsulate = Box<dyn Fn() -> Result<(Vec<u8>, Vec<u8>)> + Send + Sync>;
 pub type Decapsulate = Box<dyn Fn(&[u8]) -> Result<Vec<u8>> + Send + Sync>;
 pub type Sign = Box<dyn Fn(&[u8]) -> Result<Vec<u8>> + Send + Sync>;
 /// Takes the message, then the signature.
@@ -45,4 +66,15 @@ pub struct Sizes {
 
 pub fn openssl_version() -> &'static str {
     openssl::version::version().split(' ').nth(1).unwrap_or_default()
+}
+
+pub fn random_bytes(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    openssl::rand::rand_bytes(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn check_length(what: &str, bytes: &[u8], expected: usize) -> Result<()> {
+    anyhow::ensure!(bytes.len() == expected, "a {what} of {} bytes, not {expected}", bytes.len());
+    Ok(())
 }

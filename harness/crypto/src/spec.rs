@@ -1,18 +1,30 @@
 //! A catalogue entry, and what it stands for.
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
+use openssl::asn1::Asn1Object;
+use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private};
 use serde::Deserialize;
 
+use crate::c_interface::plugin::Library;
+use crate::c_interface::{liboqs, stateful};
+use crate::code_points::{self, FIRST_PRIVATE_GROUP, FIRST_PRIVATE_SCHEME, GROUPS, SCHEMES};
+use crate::combine::{CombinedKem, CombinedSigner};
 use crate::evp::{EvpKem, EvpSigner, KeyType};
-use crate::pki::Identifiers;
-use crate::{Kem, Signer};
+use crate::model::Model;
+use crate::pki::{Identifiers, der};
+use crate::{Kem, KeyPair, Signer, Sizes, provider};
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 pub struct Spec {
     pub name: String,
     pub kind: Kind,
-    pub source: Source,
+    source: Source,
+    code_point: Option<u16>,
+    oid: Option<String>,
+    /// Its position among the algorithms of a handshake, which keeps private code points apart.
+    #[serde(default)]
+    slot: u16,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -25,40 +37,145 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+enum Source {
     Openssl(String),
+    Liboqs(String),
+    Combine(Box<[Spec; 2]>),
+    Model(Model),
+    Library(Library),
 }
 
 impl Spec {
+    pub fn signs(&self) -> bool {
+        self.kind == Kind::Signature
+    }
+
     pub fn kem(&self) -> Result<Box<dyn Kem>> {
-        Ok(Box::new(EvpKem::new(self.key_type()?)))
+        Ok(match &self.source {
+            Source::Openssl(name) => Box::new(EvpKem::new(name.parse()?)),
+            Source::Liboqs(name) => Box::new(liboqs::kem(name)?),
+            Source::Combine(parts) => Box::new(CombinedKem::new(parts[0].kem()?, parts[1].kem()?)?),
+            Source::Model(model) => Box::new(*model),
+            Source::Library(library) => Box::new(library.kem()?),
+        })
     }
 
     pub fn signer(&self) -> Result<Box<dyn Signer>> {
-        Ok(Box::new(EvpSigner::new(self.key_type()?)?))
+        Ok(match &self.source {
+            Source::Openssl(name) => Box::new(EvpSigner::new(name.parse()?)?),
+            Source::Liboqs(name) if stateful::has(name) => Box::new(stateful::Xmss::new(name)?),
+            Source::Liboqs(name) => Box::new(liboqs::signer(name)?),
+            Source::Combine(parts) => {
+                Box::new(CombinedSigner([parts[0].signer()?, parts[1].signer()?]))
+            }
+            Source::Model(model) => Box::new(*model),
+            Source::Library(library) => Box::new(library.signer()?),
+        })
+    }
+
+    pub fn sizes(&self) -> Result<Sizes> {
+        if self.signs() { self.signer()?.sizes() } else { self.kem()?.sizes() }
+    }
+
+    pub fn generate(&self) -> Result<KeyPair> {
+        if self.signs() { self.signer()?.generate() } else { self.kem()?.generate() }
     }
 
     pub fn identifiers(&self) -> Result<Identifiers> {
-        self.key_type()?.identifiers()
+        if let Some(Ok(identifiers)) = self.native().map(|key_type| key_type.identifiers()) {
+            return Ok(identifiers);
+        }
+        let identifier = der::sequence(&[&der::named_object(&self.oid())?]);
+        Ok(Identifiers { key: identifier.clone(), signature: identifier })
+    }
+
+    /// Its number as a key exchange.
+    pub fn group(&self) -> u16 {
+        code_points::find(GROUPS, &self.tls_group())
+            .or(self.code_point)
+            .unwrap_or(FIRST_PRIVATE_GROUP + self.slot)
+    }
+
+    /// Its numbers as a signature scheme: for a handshake's proof, then for a certificate's.
+    pub fn schemes(&self) -> [u16; 2] {
+        self.tls_schemes().map(|name| {
+            code_points::find(SCHEMES, &name)
+                .or(self.code_point)
+                .filter(|_| self.signs())
+                .unwrap_or(FIRST_PRIVATE_SCHEME + self.slot)
+        })
     }
 
     /// libssl's name for it as a group.
-    pub fn tls_group(&self) -> Result<String> {
-        Ok(self.key_type()?.tls_group())
+    pub fn tls_group(&self) -> String {
+        self.native().map_or_else(|| self.provided_name(), |key_type| key_type.tls_group())
     }
 
-    /// libssl's names for it as a signature scheme: in CertificateVerify, then in a certificate.
-    pub fn tls_schemes(&self) -> Result<[String; 2]> {
-        Ok(self.key_type()?.tls_schemes())
+    /// libssl's names for `schemes`.
+    pub fn tls_schemes(&self) -> [String; 2] {
+        let provided = || [self.provided_name(), self.provided_name()];
+        self.native().map_or_else(provided, |key_type| key_type.tls_schemes())
     }
 
-    /// A secret key as libssl takes it.
-    pub fn private_key(&self, secret_key: &[u8]) -> Result<PKey<Private>> {
-        Ok(PKey::private_key_from_der(secret_key)?)
+    /// A key as libssl takes it.
+    pub fn private_key(&self, keys: &KeyPair) -> Result<PKey<Private>> {
+        match self.native() {
+            Some(_) => Ok(PKey::private_key_from_der(&keys.secret)?),
+            None => provider::import(&self.provided_name(), keys),
+        }
     }
 
-    fn key_type(&self) -> Result<KeyType> {
-        let Source::Openssl(name) = &self.source;
-        name.parse()
+    /// Fails if the entry claims what is not so.
+    pub fn check(&self) -> Result<()> {
+        if let (Kind::Nike, Source::Openssl(name)) = (self.kind, &self.source) {
+            ensure!(name.parse::<KeyType>()?.is_diffie_hellman(), "its kind should be kem");
+        }
+        if self.native().is_some() {
+            ensure!(
+                self.code_point.is_none() && self.oid.is_none(),
+                "OpenSSL gives it its code point and its OID"
+            );
+            return Ok(());
+        }
+        // Under a number that it knows, libssl would run its own algorithm in place of this one.
+        let table = if self.signs() { SCHEMES } else { GROUPS };
+        if let Some((name, _)) = table.iter().find(|known| Some(known.1) == self.code_point) {
+            bail!("its code point is that of OpenSSL's {name}");
+        }
+        let object = Asn1Object::from_str(&self.oid()).ok().context("its OID is not valid")?;
+        ensure!(object.nid() == Nid::UNDEF, "its OID is that of OpenSSL's {}", &*object);
+        Ok(())
+    }
+
+    /// None unless libssl speaks it without our provider.
+    pub(crate) fn native(&self) -> Option<KeyType> {
+        let Source::Openssl(name) = &self.source else { return None };
+        let key_type: KeyType = name.parse().ok()?;
+        let known = if self.signs() {
+            code_points::find(SCHEMES, &key_type.tls_schemes()[0])
+        } else {
+            code_points::find(GROUPS, &key_type.tls_group())
+        };
+        known.map(|_| key_type)
+    }
+
+    pub(crate) fn has_pkcs8_secrets(&self) -> bool {
+        self.native().is_some_and(|key_type| key_type.identifiers().is_ok())
+    }
+
+    /// 2.999 is the arc that X.660 sets aside for examples.
+    pub(crate) fn oid(&self) -> String {
+        self.oid.clone().unwrap_or_else(|| format!("2.999.{}", self.fingerprint()))
+    }
+
+    /// The catalogue's name may hold characters that mean something in libssl's lists.
+    pub(crate) fn provided_name(&self) -> String {
+        format!("pqshake{}", self.fingerprint())
+    }
+
+    /// Always five bytes in an OID, so that a certificate's size does not hang on a name.
+    fn fingerprint(&self) -> u32 {
+        let [a, b, c, d, ..] = openssl::sha::sha256(self.name.as_bytes());
+        u32::from_be_bytes([a | 0x80, b, c, d])
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use nix::sys::socket::{setsockopt, sockopt};
-use nix::time::{ClockId, clock_gettime};
+use pqshake_crypto::clock::cpu_time;
 use serde::Serialize;
 use socket2::{Domain, Socket, Type};
 
@@ -140,8 +140,4 @@ pub fn tcp_socket() -> Result<Socket> {
 
 pub fn milliseconds(duration: Duration) -> f64 {
     duration.as_nanos() as f64 / 1e6
-}
-
-pub fn cpu_time() -> Duration {
-    clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).expect("Linux always has this clock").into()
 }

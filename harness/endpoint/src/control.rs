@@ -1,7 +1,9 @@
 //! The line protocol with the runner, and the wait for whatever comes next.
 
-use std::io::{Write, stdin, stdout};
+use std::fs::File;
+use std::io::{Write, stderr, stdin, stdout};
 use std::os::fd::AsFd;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -11,6 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const ORDERS: u64 = u64::MAX;
+
+static REPLIES: OnceLock<File> = OnceLock::new();
 
 #[derive(Default)]
 pub struct Control {
@@ -44,10 +48,17 @@ impl Control {
     }
 }
 
+/// What a plug-in prints must not mix with the replies.
+pub fn keep_output_private() -> Result<()> {
+    let replies = stdout().as_fd().try_clone_to_owned()?;
+    REPLIES.get_or_init(|| replies.into());
+    Ok(nix::unistd::dup2_stdout(stderr())?)
+}
+
 pub fn reply(message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    Ok(stdout().write_all(&line)?)
+    Ok(REPLIES.get().context("no output")?.write_all(&line)?)
 }
 
 pub struct Poller(Epoll);

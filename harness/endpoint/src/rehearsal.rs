@@ -1,9 +1,10 @@
 //! One exchange in memory: proves that a configuration works, and gives its sizes and its cost.
 
 use anyhow::{Context, Result, ensure};
+use pqshake_crypto::clock::cpu_time;
 use serde::Serialize;
 
-use crate::connection::{cpu_time, milliseconds};
+use crate::connection::milliseconds;
 use crate::exchange::Exchange;
 use crate::stack::{Role, Settings};
 use crate::wire::Wire;
@@ -15,6 +16,7 @@ pub struct Rehearsal {
     /// Both ends, the response included.
     total_bytes: usize,
     public_key_bytes: usize,
+    chain_bytes: usize,
     cpu_ms: f64,
 }
 
@@ -39,6 +41,7 @@ pub fn run(settings: &Settings) -> Result<Rehearsal> {
     Ok(Rehearsal {
         cpu_ms: milliseconds(cpu_time() - start),
         flights,
+        chain_bytes: client_stack.chain_bytes(),
         total_bytes: client.session.wire().written() + server.session.wire().written(),
         public_key_bytes: client_stack.public_key_bytes(client.session.as_ref())?,
     })

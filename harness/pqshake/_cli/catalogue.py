@@ -1,30 +1,122 @@
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
 
 from pqshake._cli.options import Style
 
+if TYPE_CHECKING:
+    from pqshake._config.algorithm import Algorithm
 
-def algorithms(style: Style = "table") -> None:
+Names = Annotated[
+    list[str] | None, Argument(metavar="[NAME]...", help="Algorithms [default: all of them].")
+]
+More = Annotated[
+    Path | None, Option("--catalogue", metavar="FILE", help="A file of further entries.")
+]
+# XMSS with a tree of height 10 has 1,024.
+_MOST_STATEFUL_SIGNATURES = 500
+
+
+def algorithms(names: Names = None, catalogue: More = None, style: Style = "table") -> None:
     """List the algorithms, with sizes read from their implementations."""
     import pandas as pd
 
-    from pqshake import _native
-    from pqshake._config.catalogue import Catalogue
+    from pqshake import _implementations, _native
+    from pqshake._config.feasibility import places
     from pqshake_analysis import tables, views
 
-    entries = list(Catalogue())
-    sizes = _native.on_every_core(lambda entry: _native.ask("sizes", entry.spec()), entries)
+    entries = _choose(names, catalogue)
+    sizes = _native.on_every_core(_implementations.sizes, entries)
     listing = pd.DataFrame(
         {
             "name": entry.name,
             "kind": entry.kind,
-            "public_key_bytes": size["public_key"],
-            "ciphertext_bytes": None if entry.signs else size["output"],
-            "signature_bytes": size["output"] if entry.signs else None,
+            "public_key_bytes": size.public_key,
+            "ciphertext_bytes": None if entry.signs else size.output,
+            "signature_bytes": size.output if entry.signs else None,
             "level": entry.level,
-            "status": entry.status,
-            "source": _native.implementation(entry),
-            "places": "auth ca root" if entry.signs else "kex",
+            "status": "broken" if entry.is_broken else entry.status,
+            "source": _implementations.describe(entry),
+            "places": " ".join(places(entry, size)) or None,
+            "modelled": entry.is_modelled,
         }
         for entry, size in zip(entries, sizes, strict=True)
-    )
-    sys.stdout.write(tables.render(listing, listing.map(views.plain), style))
+    ).convert_dtypes()
+    view = views.marked(listing, "name").drop(columns="modelled")
+    sys.stdout.write(tables.render(listing, views.as_text(view), style))
+
+
+def speed(
+    names: Names = None,
+    seconds: Annotated[
+        float, Option(min=0.001, max=600, help="CPU time to spend on each operation.")
+    ] = 0.2,
+    catalogue: More = None,
+    style: Style = "table",
+) -> None:
+    """Time each operation of each algorithm, on one core."""
+    import pandas as pd
+
+    from pqshake import _implementations
+    from pqshake._console import warn
+    from pqshake._errors import RunError
+    from pqshake_analysis import tables, views
+    from pqshake_emulation.programs import ProgramEndedError
+
+    entries = _choose(names, catalogue)
+    if not names and (unbuilt := [e for e in entries if not _implementations.is_built(e)]):
+        warn(f"Leaving out {len(unbuilt)} plug-ins that are not built. Name one to have it built.")
+        entries = [entry for entry in entries if entry not in unbuilt]
+    _implementations.make_ready(entries)
+    rows, problems = [], []
+    for entry in entries:
+        try:
+            rows += _time(entry, seconds)
+        except ProgramEndedError as ending:
+            problems.append(f"{entry.name}: {ending.reason}")
+    if rows:
+        timings = pd.DataFrame(rows)
+        view = views.marked(timings, "name").drop(columns=["modelled", "broken"])
+        for column, decimals in {"microseconds": 2, "per_second": 1, "cycles": 0}.items():
+            view[column] = [views.fixed(value, decimals) for value in view[column].astype(float)]
+        caption = "Mean CPU time with warm caches. Cycles are the time-stamp counter's."
+        sys.stdout.write(tables.render(timings, views.as_text(view), style, caption))
+    if problems:
+        raise RunError("Some algorithms failed.\n  " + "\n  ".join(problems))
+
+
+def _time(entry: "Algorithm", seconds: float) -> list[dict[str, object]]:
+    from pqshake import _implementations, _native
+    from pqshake._config.algorithm import Model
+
+    request = {
+        "algorithm": entry.spec(with_paths=True),
+        "seconds": seconds,
+        "most_signatures": _MOST_STATEFUL_SIGNATURES if entry.is_stateful else None,
+    }
+    stated = dict(entry.source.figures) if isinstance(entry.source, Model) else None
+    return [
+        {
+            "name": entry.name,
+            "operation": timing["operation"],
+            "microseconds": timing["microseconds"],
+            "per_second": 1e6 / timing["microseconds"],
+            "cycles": timing["cycles"],
+            "count": timing["count"],
+            "source": _implementations.describe(entry),
+            "modelled": entry.is_modelled,
+            "broken": entry.is_broken,
+        }
+        for timing in _native.ask("speed", request)
+        if stated is None or stated.get(timing["operation"])
+    ]
+
+
+def _choose(names: list[str] | None, more: Path | None) -> list["Algorithm"]:
+    from pqshake._config import document
+    from pqshake._config.catalogue import Catalogue
+
+    catalogue = Catalogue(document.read(more) if more else None)
+    return list(dict.fromkeys(map(catalogue.named, names))) if names else list(catalogue)

@@ -34,15 +34,18 @@ def run(
     """Run or resume an experiment, and write its report."""
     import pandas as pd
 
-    from pqshake._sweep.run import prepare, resolve, run_experiment
+    from pqshake._sweep.resolution import resolve
+    from pqshake._sweep.run import prepare, run_experiment
     from pqshake._sweep.sweep import Options
     from pqshake_analysis import tables, views
 
     options = Options(out, samples, link, concurrency, strict, let_cores_sleep)
     if dry_run:
-        experiment = resolve(file, options)
-        cells = pd.DataFrame([cell.columns() for cell in experiment.cells])
-        view = cells.dropna(axis="columns", how="all").map(views.plain)
+        experiment = resolve(file, samples, strict=strict)
+        cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)
+        unused = [name for name in cells if cells[name].isin([None, False, "none"]).all()]
+        hidden = {*unused, "modelled", "broken"} - {"cell", "rtt_ms", "loss_pct", "intermediates"}
+        view = views.as_text(views.marked(cells).drop(columns=list(hidden)))
         sys.stdout.write(tables.render(cells, view, "table"))
         prepare(experiment, options)
         return

@@ -1,72 +1,84 @@
 """The algorithms, by name."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from pqshake._config import document, units
+from pqshake._config import document, entries
+from pqshake._config.algorithm import Algorithm
 from pqshake._config.document import Value, simplified, suggest
+from pqshake._errors import InputError
 
-SHIPPED = Path(__file__).parents[3] / "algorithms.yaml"
-
-_KINDS = ("kem", "signature", "nike")
-_STATUSES = ("standard", "candidate", "retired", "broken")
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    name: str
-    kind: str
-    openssl: str
-    level: int | None
-    status: str | None
-    place: str = field(compare=False)
-
-    @property
-    def signs(self) -> bool:
-        return self.kind == "signature"
-
-    def spec(self) -> dict[str, Any]:
-        """All that decides what runs."""
-        return {"name": self.name, "kind": self.kind, "source": {"openssl": self.openssl}}
+CHECKOUT = Path(__file__).parents[3]
 
 
 class Catalogue:
-    def __init__(self) -> None:
-        self._by_spelling: dict[str, Algorithm] = {}
-        self._names: list[str] = []
-        for name, entry in document.read(SHIPPED).mapping().items():
-            self._add(name, entry)
+    def __init__(self, more: Value | None = None) -> None:
+        """`more` holds further entries, or names files of them."""
+        self._entries: dict[str, Value] = {}
+        self._names: dict[str, str] = {}
+        self._spellings: list[str] = []
+        self._parsed: dict[str, Algorithm | None] = {}
+        parts = more.items() if more else []
+        for part in [_shipped(), *(p if p.is_mapping else document.read(p.file()) for p in parts)]:
+            for name, entry in part.mapping().items():
+                self._add(name, entry)
+        self._check_numbers()
 
     def __iter__(self) -> Iterator[Algorithm]:
-        return iter(dict.fromkeys(self._by_spelling.values()))
+        return map(self._parse, self._entries)
 
     def find(self, name: Value) -> Algorithm:
-        if algorithm := self._by_spelling.get(simplified(name.text())):
-            return algorithm
-        remedy = suggest(name.text(), self._names, "`pqshake algorithms` lists them all.")
-        raise name.error(f"no algorithm is named `{name.text()}`", remedy)
+        if name.text() not in self:
+            raise name.error(*self._unknown(name.text()))
+        return self.named(name.text())
+
+    def named(self, name: str) -> Algorithm:
+        if name not in self:
+            raise InputError(". ".join(self._unknown(name)))
+        return self._parse(self._names[simplified(name)])
+
+    def __contains__(self, name: str) -> bool:
+        return simplified(name) in self._names
+
+    def _unknown(self, name: str) -> tuple[str, str]:
+        remedy = suggest(name, self._spellings, "`pqshake algorithms` lists them all.")
+        return f"no algorithm is named `{name}`", remedy
 
     def _add(self, name: str, entry: Value) -> None:
-        keys = entry.mapping(("kind", "openssl", "aliases", "level", "status"))
-        for required in ("kind", "openssl"):
-            if required not in keys:
-                raise entry.error(f"`{required}` is missing", "See docs/algorithms.md.")
-        algorithm = Algorithm(
-            name=name,
-            kind=keys["kind"].choice(_KINDS),
-            openssl=keys["openssl"].text(),
-            level=units.COUNT.parse_whole(keys["level"], 1, 5) if "level" in keys else None,
-            status=keys["status"].choice(_STATUSES) if "status" in keys else None,
-            place=entry.place,
-        )
-        aliases = [alias.text() for alias in keys["aliases"].items()] if "aliases" in keys else []
-        for spelling in (name, *aliases):
-            taken = self._by_spelling.setdefault(simplified(spelling), algorithm)
-            if taken is not algorithm:
+        spellings = [name, *entries.aliases(entry)]
+        for spelling in spellings:
+            if taken := self._names.get(simplified(spelling)):
                 raise entry.error(
-                    f"`{spelling}` already names {taken.name} ({taken.place})",
+                    f"`{spelling}` already names {taken} ({self._entries[taken].place})",
                     "A name means one algorithm, so choose another.",
                 )
-            self._names.append(spelling)
+            if simplified(spelling) == "none":
+                raise entry.error("`none` means no algorithm", "Choose another name.")
+        self._entries[name] = entry
+        self._names |= {simplified(spelling): name for spelling in spellings}
+        self._spellings += spellings
+
+    def _parse(self, name: str) -> Algorithm:
+        """On demand, so that an entry may combine ones that come after it."""
+        if name not in self._parsed:
+            self._parsed[name] = None
+            self._parsed[name] = entries.parse(name, self._entries[name], self.find)
+        if (algorithm := self._parsed[name]) is None:
+            raise self._entries[name].error("it is combined from itself", "Name two others.")
+        return algorithm
+
+    def _check_numbers(self) -> None:
+        owners: dict[object, Algorithm] = {}
+        for algorithm in self:
+            code_point = algorithm.code_point and (algorithm.signs, algorithm.code_point)
+            for key, number in (("code_point", code_point), ("oid", algorithm.oid)):
+                if number and (owner := owners.setdefault(number, algorithm)) is not algorithm:
+                    raise self._entries[algorithm.name].error(
+                        f"its `{key}` is that of {owner.name}", "Remove it to get a private one."
+                    )
+
+
+@cache
+def _shipped() -> Value:
+    return document.read(CHECKOUT / "algorithms.yaml")

@@ -29,6 +29,10 @@ class Value:
     def is_mapping(self) -> bool:
         return isinstance(self.node, yaml.MappingNode)
 
+    @property
+    def is_none(self) -> bool:
+        return self.text().lower() == "none"
+
     def error(self, cause: str, remedy: str) -> InputError:
         subject = f"{self.key}: " if self.key else ""
         return InputError(f"{self.place}: {subject}{cause}. {remedy}")
@@ -52,6 +56,17 @@ class Value:
         if simplified(self.text()) not in by_spelling:
             raise self.error(f"`{self.text()}` is not known", suggest(self.text(), choices))
         return by_spelling[simplified(self.text())]
+
+    def flag(self) -> bool:
+        return self.choice(["true", "false", "yes", "no", "on", "off"]) in ("true", "yes", "on")
+
+    def file(self) -> Path:
+        """Counted from the file that names it."""
+        return self.path.parent / self.text()
+
+    def part(self, text: str) -> "Value":
+        """A piece of its text, at the same place."""
+        return Value(self.path, self.key, yaml.ScalarNode("", text, self.node.start_mark))
 
     def items(self) -> list["Value"]:
         """The items of a list; a single value is a list of one."""

@@ -10,18 +10,19 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pqshake._config import document, handshakes, labels, units
+from pqshake import _implementations
+from pqshake._config import document, handshake_grid, labels, units
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.document import Value
 from pqshake._config.feasibility import obstacle
 from pqshake._config.grid import MOST_CELLS, expand
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._config.networks import parse_networks
 from pqshake._errors import InputError
 from pqshake_emulation.shape import Shape
 
 MOST_SAMPLES = 100_000_000
-_KEYS = ("handshakes", "network", "name", "samples", "seed", "timeout")
+_KEYS = ("handshakes", "network", "name", "samples", "seed", "timeout", "algorithms")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Experiment:
             {name: value for name, value in cell.columns().items() if value != defaults[name]}
             for cell in self.cells
         ]
-        content = json.dumps([cells, self.algorithms(), self.seed, self.timeout_ms], sort_keys=True)
+        chains = [each.template.certificates for each in self.handshakes if each.template]
+        parts = [cells, self.algorithms(), self.seed, self.timeout_ms, *chains]
+        content = json.dumps(parts, sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
     @property
@@ -87,8 +90,9 @@ def read_experiment(path: Path) -> Experiment:
             "`handshakes` is missing", "Add `handshakes: {kex: X25519, auth: Ed25519}`."
         )
     notes: list[str] = []
-    runnable, skipped = _labelled_handshakes(keys["handshakes"], Catalogue(), notes)
     networks = parse_networks(keys.get("network"), notes)
+    catalogue = Catalogue(keys.get("algorithms"))
+    runnable, skipped = _labelled_handshakes(keys["handshakes"], catalogue, notes)
     if len(runnable) * len(networks) > MOST_CELLS:
         raise keys["handshakes"].error(f"more than {MOST_CELLS:,} cells", "Split the experiment.")
     timeout = keys.get("timeout")
@@ -113,8 +117,9 @@ def _whole(keys: Mapping[str, Value], key: str, *, default: int, lowest: int, hi
 def _labelled_handshakes(
     grids: Value, catalogue: Catalogue, notes: list[str]
 ) -> tuple[dict[str, Handshake], list[Skipped]]:
-    points = expand(grids, handshakes.parsers(catalogue), notes)
-    resolved = [handshakes.resolve(point) for point in points]
+    points = expand(grids, handshake_grid.parsers(catalogue), notes)
+    resolved = [handshake_grid.resolve(point) for point in points]
+    _implementations.make_ready(each for handshake in resolved for each in handshake.algorithms)
     made = labels.from_differences(resolved)
     labelled: dict[str, Handshake] = {}
     skipped: dict[str, Skipped] = {}

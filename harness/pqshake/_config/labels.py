@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from pqshake._config.document import Value
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 
 _LONGEST = 200
+# A label mentions these only where they are used.
+_EXTRAS = ("scts", "ocsp", "compression", "padding", "cached")
 
 
 def from_template(template: Value, handshake: Handshake) -> str:
@@ -36,7 +38,7 @@ def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
         elif not parts:
             parts = [fields["kex"], fields["auth"]]
         parts += [
-            f"{name} {fields[name]}"
+            name if fields[name] is True else f"{name} {fields[name]}"
             for name in varying
             if name not in ("kex", "auth", "up", "down") and fields[name] is not None
         ]
@@ -60,4 +62,7 @@ def _stated(handshake: Handshake) -> dict[str, Any]:
         fields["root"] = None
     if fields["ca"] == fields["auth"]:
         fields["ca"] = None
-    return fields
+    if handshake.client_levels[:1] == handshake.levels[-2:-1]:
+        fields["client_ca"] = None
+    plain = _fields(Handshake(handshake.protocol))
+    return fields | {name: None for name in _EXTRAS if fields[name] == plain[name]}

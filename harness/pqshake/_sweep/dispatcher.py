@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._sweep import samples
 from pqshake._sweep.endpoints import Endpoints
 from pqshake._sweep.interrupts import Interrupts
@@ -30,6 +30,7 @@ class Dispatcher:
         self,
         testbed: Testbed,
         endpoints: Mapping[Handshake, Endpoints],
+        broken: dict[Handshake, str],
         timeout_ms: float,
         interrupts: Interrupts,
     ) -> None:
@@ -43,9 +44,9 @@ class Dispatcher:
             self._selector.register(pair.server, selectors.EVENT_READ, (handshake, pair.server))
         self._ids = count()
         self._in_flight: dict[int, Attempt] = {}
-        self._unreleased: deque[Attempt] = deque()
+        self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
-        self.broken: dict[Handshake, str] = {}
+        self.broken = broken
         self.finished = 0
         self.most_in_flight = 0
 
@@ -60,7 +61,7 @@ class Dispatcher:
         order a run that is cut short would keep those and lose the slow ones.
         """
         self.finished = 0
-        waiting = (task for task in tasks if task.cell.handshake not in self.broken)
+        waiting = iter(tasks)
         upcoming, next_start, next_check = next(waiting, None), 0.0, 0.0
         limit = pacer.most_in_flight if pacer else 1
         while (upcoming or self._in_flight) and not self._interrupts.should_abandon:
@@ -69,6 +70,7 @@ class Dispatcher:
             if self._interrupts.should_stop:
                 upcoming = None
             elif upcoming and upcoming.cell.handshake in self.broken:
+                self._pass_over(upcoming)
                 upcoming, wait = next(waiting, None), 0
             elif upcoming and len(self._in_flight) < limit:
                 free_at = self._testbed.free_at(upcoming.cell.network)
@@ -96,6 +98,12 @@ class Dispatcher:
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
         self._endpoints[task.cell.handshake].client.send(order)
+
+    def _pass_over(self, task: Task) -> None:
+        """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
+        if task.cell.handshake.has_plugin:
+            self._unreleased.append(samples.not_run(task, self.broken[task.cell.handshake]))
+            self.finished += 1
 
     def _listen(self, handshake: Handshake, program: Program, pacer: Pacer | None) -> None:
         if handshake in self.broken:
@@ -134,7 +142,10 @@ class Dispatcher:
 
     def _release_rows(self) -> list[Row]:
         rows = []
-        while self._unreleased and (row := self._unreleased[0].row):
+        while self._unreleased:
+            oldest = self._unreleased[0]
+            if (row := oldest.row if isinstance(oldest, Attempt) else oldest) is None:
+                break
             self._unreleased.popleft()
             rows.append(row)
         if any(row["status"] != "ok" for row in rows):

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from pqshake import _native
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake_emulation.namespaces import Namespaces
 from pqshake_emulation.programs import URGENT, Program
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from pqshake import _native
+from pqshake import _implementations
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._sweep import folder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.calibration import Check
@@ -69,7 +69,7 @@ def add_invocation(
 def _columns(cell: Cell, link: str) -> dict[str, Any]:
     return cell.columns() | {
         "link": link,
-        "modelled": False,
-        "kex_impl": _native.implementation(cell.handshake.kex),
-        "auth_impl": _native.implementation(cell.handshake.auth),
+        **cell.handshake.marks(),
+        "kex_impl": _implementations.describe(cell.handshake.kex),
+        "auth_impl": _implementations.describe(cell.handshake.auth),
     }

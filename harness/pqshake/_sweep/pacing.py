@@ -9,12 +9,12 @@ from collections.abc import Mapping
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.cores import MOST_CORES
 
 # The share of each core that is put to work. docs/method.md has what it costs in accuracy.
-_LOAD = 0.28
+_LOAD = 0.35
 _MOST_IN_FLIGHT = 512
 _RUNNER_MS = 0.15
 _PACKET_MS = 0.01

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._sweep.pacing import Pacer, host_cost_ms
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.shape import DOWN, Shape

@@ -1,18 +1,22 @@
 """Each handshake once, in memory: its keys are made, and its sizes and cost become known."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pqshake import _native
-from pqshake._config.handshakes import Handshake
+from pqshake._config.experiment import Experiment
+from pqshake._config.handshake import Handshake
+from pqshake._errors import RunError
 from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
 
 # IPv4, TCP and its timestamp option.
 _HEADER_BYTES = 52
 # What Linux lets a peer send before it has seen any of it.
-FIRST_RECEIVE_WINDOW_BYTES = 65_160
+_FIRST_RECEIVE_WINDOW_BYTES = 65_160
+# The default of OpenSSL and of BoringSSL.
+_LARGEST_STOCK_CHAIN_BYTES = 100 * 1024
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Rehearsal:
     flights: Sequence[Sequence[int]] = ()
     total_bytes: int = 0
     public_key_bytes: int | None = None
+    chain_bytes: int = 0
     cpu_ms: float = 0
     error: str | None = None
 
@@ -43,7 +48,40 @@ class Rehearsal:
         return 10 + 1.5 * self.total_bytes / (network.mtu - _HEADER_BYTES)
 
 
-def rehearse(handshake: Handshake) -> Rehearsal:
+def rehearse_all(experiment: Experiment) -> dict[Handshake, Rehearsal]:
+    """A plug-in's failure stays in its own handshakes. Any other is a fault that stops the run."""
+    handshakes = experiment.handshakes
+    rehearsals = dict(zip(handshakes, _native.on_every_core(_rehearse, handshakes), strict=True))
+    failed = [handshake for handshake in handshakes if rehearsals[handshake].error]
+    if len(failed) == len(handshakes) or not all(handshake.has_plugin for handshake in failed):
+        raise RunError(errors(experiment, rehearsals))
+    return rehearsals
+
+
+def errors(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) -> str:
+    lines = [f"{experiment.handshakes[key]}: {r.error}" for key, r in rehearsals.items() if r.error]
+    return "\n  ".join(["Some handshakes do not work.", *lines]) if lines else ""
+
+
+def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) -> list[str]:
+    found = []
+    for cell in experiment.cells:
+        rehearsal, network = rehearsals[cell.handshake], cell.network
+        flight = max(map(sum, rehearsal.flights), default=0)
+        if min(flight, network.initcwnd * network.mtu) > 1.04 * _FIRST_RECEIVE_WINDOW_BYTES:
+            found.append(
+                f"initcwnd {network.initcwnd} is not reached: the receiver's window holds a "
+                "first flight to about 64 kB, as it does with stock Linux clients."
+            )
+        if rehearsal.chain_bytes > _LARGEST_STOCK_CHAIN_BYTES:
+            found.append(
+                f"{cell.label}: its chain has {rehearsal.chain_bytes:,} bytes. It completes here, "
+                "but stock clients refuse one over 100 KiB."
+            )
+    return list(dict.fromkeys(found))
+
+
+def _rehearse(handshake: Handshake) -> Rehearsal:
     try:
         return Rehearsal(**_native.ask("rehearse", _native.settings(handshake)))
     except ProgramEndedError as ending:
@@ -67,7 +105,7 @@ class _Sender:
             if used < window_bytes:
                 used = math.ceil(used / self._segment_bytes) * self._segment_bytes
             used += write
-        receivable = FIRST_RECEIVE_WINDOW_BYTES // self._segment_bytes
+        receivable = _FIRST_RECEIVE_WINDOW_BYTES // self._segment_bytes
         self.spare_bytes = min(self._window, receivable) * self._segment_bytes - used
         left, bursts = math.ceil(used / self._segment_bytes), 0
         while left:

@@ -1,17 +1,14 @@
 """`pqshake run`, from the file to the report."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from pqshake import _native
-from pqshake._config.experiment import Experiment, read_experiment, refusal
-from pqshake._config.handshakes import Handshake
+from pqshake._config.experiment import Experiment
 from pqshake._console import say, warn
 from pqshake._errors import RunError
 from pqshake._sweep import folder as folders
+from pqshake._sweep import rehearsal
 from pqshake._sweep.plan import estimate_seconds
-from pqshake._sweep.rehearsal import FIRST_RECEIVE_WINDOW_BYTES, Rehearsal, rehearse
+from pqshake._sweep.resolution import resolve
 from pqshake._sweep.sweep import Options, Sweep
 from pqshake_analysis.cautions import cautions
 from pqshake_analysis.results import Results
@@ -21,7 +18,7 @@ def run_experiment(path: Path, options: Options) -> Results:
     # Only a finished run needs matplotlib.
     from pqshake_analysis.report import write_report, write_summary
 
-    experiment = resolve(path, options)
+    experiment = resolve(path, options.samples, strict=options.strict)
     folder = options.out or experiment.default_folder
     with folders.claim(folder):
         sweep = prepare(experiment, options)
@@ -40,17 +37,6 @@ def run_experiment(path: Path, options: Options) -> Results:
     return results
 
 
-def resolve(path: Path, options: Options) -> Experiment:
-    experiment = read_experiment(path)
-    if options.strict and experiment.skipped:
-        raise refusal(list(experiment.skipped))
-    for note in experiment.notes:
-        warn(note)
-    for skipped in experiment.skipped:
-        warn(f"{skipped.place}: skipping {skipped.label}: {skipped.reason}")
-    return replace(experiment, samples=options.samples or experiment.samples)
-
-
 def prepare(experiment: Experiment, options: Options) -> Sweep | None:
     """All that comes before the network is built. None if nothing is left to measure."""
     folder = options.out or experiment.default_folder
@@ -63,11 +49,8 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         folders.check_same_conditions(folder, earlier, folders.environment())
         say(f"Resuming {folder}, which has {is_stored.sum():,} of {is_stored.size:,} samples.")
     say("Making keys and rehearsing each handshake in memory.")
-    handshakes = experiment.handshakes
-    rehearsals = dict(zip(handshakes, _native.on_every_core(rehearse, handshakes), strict=True))
-    if errors := [f"{handshakes[key]}: {r.error}" for key, r in rehearsals.items() if r.error]:
-        raise RunError("Some handshakes do not work.\n  " + "\n  ".join(errors))
-    warnings = _warnings(experiment, rehearsals)
+    rehearsals = rehearsal.rehearse_all(experiment)
+    warnings = rehearsal.warnings(experiment, rehearsals)
     for warning in warnings:
         warn(warning)
     missing = dict(enumerate((~is_stored).sum(axis=1).tolist()))
@@ -77,21 +60,6 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         f"about {_duration(seconds)}."
     )
     return Sweep(experiment, rehearsals, warnings, folder, earlier, is_stored, options)
-
-
-def _warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) -> list[str]:
-    warnings = []
-    for cell in experiment.cells:
-        flight = max(map(sum, rehearsals[cell.handshake].flights), default=0)
-        if (
-            min(flight, cell.network.initcwnd * cell.network.mtu)
-            > 1.04 * FIRST_RECEIVE_WINDOW_BYTES
-        ):
-            warnings.append(
-                f"initcwnd {cell.network.initcwnd} is not reached: the receiver's window holds a "
-                "first flight to about 64 kB, as it does with stock Linux clients."
-            )
-    return list(dict.fromkeys(warnings))
 
 
 def _failures_without_loss(results: Results) -> list[str]:

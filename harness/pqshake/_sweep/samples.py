@@ -1,6 +1,7 @@
 """Joins the two ends' accounts of an exchange into a sample."""
 
 import platform
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +41,7 @@ def joined(attempt: Attempt, server: Mapping[str, Any]) -> Row:
     ends = [client, server] if "segments" in server else [client]
     for end in ends:
         _check_path(attempt.lane, end)
-    row = _outcome(attempt, client["status"], client["error"])
+    row = _outcome(attempt.task, attempt.started_at_ns, client["status"], client["error"])
     if client["status"] == "failed" and server["error"]:
         row["error"] += f" (the server: {server['error']})"
     row |= {name: client[name] for name in _CLIENT_MILESTONES}
@@ -61,17 +62,20 @@ def joined(attempt: Attempt, server: Mapping[str, Any]) -> Row:
 
 
 def failed(attempt: Attempt, error: str) -> Row:
-    return _outcome(attempt, "failed", error)
+    return _outcome(attempt.task, attempt.started_at_ns, "failed", error)
 
 
-def _outcome(attempt: Attempt, status: str, error: str | None) -> Row:
-    task = attempt.task
+def not_run(task: Task, reason: str) -> Row:
+    return _outcome(task, time.time_ns(), "failed", f"Not run. {reason}")
+
+
+def _outcome(task: Task, started_at_ns: int, status: str, error: str | None) -> Row:
     return {
         "cell": task.cell.number,
         "sample": task.sample,
         "block": task.block,
         "host": _HOST,
-        "started_at": attempt.started_at_ns,
+        "started_at": started_at_ns,
         "status": status,
         "error": error,
     }

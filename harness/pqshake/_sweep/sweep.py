@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshakes import Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._console import say
 from pqshake._sweep import plan
 from pqshake._sweep.dispatcher import Dispatcher
-from pqshake._sweep.endpoints import start_endpoints
+from pqshake._sweep.endpoints import Endpoints, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.manifest import add_invocation, new_manifest
@@ -28,6 +28,7 @@ from pqshake._sweep.samples import Row
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
+from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import LinkChoice, Testbed
 
@@ -65,17 +66,14 @@ class Sweep:
             manifest = self._manifest(testbed)
             checks = testbed.calibrate()
             invocation = add_invocation(manifest, testbed, checks, self.options.concurrency)
-            endpoints = {
-                handshake: start_endpoints(
-                    resources, testbed.spaces, handshake, number, rehearsal.cpu_ms
-                )
-                for number, (handshake, rehearsal) in enumerate(self.rehearsals.items())
-            }
+            endpoints, broken = self._start_endpoints(resources, testbed)
             interrupts = resources.enter_context(Interrupts())
             resources.enter_context(_yielding_the_cpu())
-            dispatcher = Dispatcher(testbed, endpoints, self.experiment.timeout_ms, interrupts)
+            timeout_ms = self.experiment.timeout_ms
+            dispatcher = Dispatcher(testbed, endpoints, broken, timeout_ms, interrupts)
             testbed.link.expect([_WARM_UP_NETWORK])
-            invocation["warm_up"] = sum(map(len, dispatcher.run(self._warm_up(), None)))
+            warm_up = (task for task in self._warm_up() if task.cell.handshake not in broken)
+            invocation["warm_up"] = sum(map(len, dispatcher.run(warm_up, None)))
             testbed.link.expect(cell.network for cell in self.experiment.cells)
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
@@ -105,6 +103,25 @@ class Sweep:
         reason = f" ({testbed.why_not_netem})" if is_fallback else ""
         say(f"Calibrating the {testbed.link.name} link{reason}.")
         return testbed
+
+    def _start_endpoints(
+        self, resources: ExitStack, testbed: Testbed
+    ) -> tuple[dict[Handshake, Endpoints], dict[Handshake, str]]:
+        """Those that have started, and why each plug-in that has failed did."""
+        endpoints, broken = {}, {}
+        for number, (handshake, rehearsal) in enumerate(self.rehearsals.items()):
+            if rehearsal.error:
+                broken[handshake] = f"Its rehearsal stopped: {rehearsal.error}"
+                continue
+            try:
+                endpoints[handshake] = start_endpoints(
+                    resources, testbed.spaces, handshake, number, rehearsal.cpu_ms
+                )
+            except ProgramEndedError as ending:
+                if not handshake.has_plugin:
+                    raise
+                broken[handshake] = str(ending)
+        return endpoints, broken
 
     def _manifest(self, testbed: Testbed) -> dict[str, Any]:
         manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)

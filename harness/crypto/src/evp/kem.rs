@@ -1,6 +1,6 @@
 //! OpenSSL's KEMs, and its Diffie-Hellman groups used as KEMs.
 
-use std::ffi::c_int;
+use std::ffi::{CString, c_int};
 use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut};
 
@@ -12,7 +12,7 @@ use openssl::pkey_ctx::PkeyCtx;
 use openssl_sys::{self as ffi, EVP_PKEY};
 
 use super::{KeyType, check};
-use crate::{Decapsulate, Kem, Sizes};
+use crate::{Decapsulate, Encapsulate, Kem, KeyPair, Sizes};
 
 unsafe extern "C" {
     fn EVP_PKEY_get1_encoded_public_key(key: *mut EVP_PKEY, bytes: *mut *mut u8) -> usize;
@@ -30,9 +30,15 @@ pub struct EvpKem {
 
 impl EvpKem {
     pub fn new(key_type: KeyType) -> Self {
-        let is_diffie_hellman =
-            ["EC", "X25519", "X448"].contains(&key_type.name().to_uppercase().as_str());
-        Self { key_type, is_diffie_hellman }
+        Self { is_diffie_hellman: key_type.is_diffie_hellman(), key_type }
+    }
+
+    fn opening(&self, key: PKey<Private>) -> Decapsulate {
+        if !self.is_diffie_hellman {
+            return Box::new(move |ciphertext| decapsulate(&key, ciphertext));
+        }
+        let key_type = self.key_type.clone();
+        Box::new(move |peer| derive(&key, &Self::decode(&key_type, peer)?))
     }
 
     /// A key share of the peer, read as libssl reads it.
@@ -54,27 +60,53 @@ impl EvpKem {
 
 impl Kem for EvpKem {
     fn sizes(&self) -> Result<Sizes> {
-        let (public_key, _) = self.generate()?;
-        Ok(Sizes { public_key: public_key.len(), output: self.encapsulate(&public_key)?.0.len() })
+        let (public_key, _) = self.ephemeral()?;
+        let (ciphertext, _) = self.encapsulating(&public_key)?()?;
+        Ok(Sizes { public_key: public_key.len(), output: ciphertext.len() })
     }
 
-    fn generate(&self) -> Result<(Vec<u8>, Decapsulate)> {
+    /// The secret is PKCS #8, or raw for a hybrid, which has no OID.
+    fn generate(&self) -> Result<KeyPair> {
         let key = self.key_type.generate()?;
-        let share = encode(&key)?;
-        if !self.is_diffie_hellman {
-            return Ok((share, Box::new(move |ciphertext| decapsulate(&key, ciphertext))));
-        }
-        let key_type = self.key_type.clone();
-        Ok((share, Box::new(move |peer| derive(&key, &Self::decode(&key_type, peer)?))))
+        let secret = key.private_key_to_pkcs8().or_else(|_| key.raw_private_key())?;
+        Ok(KeyPair { public: encode(&key)?, secret })
     }
 
-    fn encapsulate(&self, public_key: &[u8]) -> Result<(Vec<u8>, Vec<u8>)> {
+    fn ephemeral(&self) -> Result<(Vec<u8>, Decapsulate)> {
+        let key = self.key_type.generate()?;
+        Ok((encode(&key)?, self.opening(key)))
+    }
+
+    fn encapsulating(&self, public_key: &[u8]) -> Result<Encapsulate> {
         let peer = Self::decode(&self.key_type, public_key)?;
         if !self.is_diffie_hellman {
-            return encapsulate(&peer);
+            return Ok(Box::new(move || encapsulate(&peer)));
         }
-        let key = self.key_type.generate()?;
-        Ok((encode(&key)?, derive(&key, &peer)?))
+        let key_type = self.key_type.clone();
+        Ok(Box::new(move || {
+            let key = key_type.generate()?;
+            Ok((encode(&key)?, derive(&key, &peer)?))
+        }))
+    }
+
+    fn decapsulating(&self, secret_key: &[u8]) -> Result<Decapsulate> {
+        if self.key_type.identifiers().is_ok() {
+            return Ok(self.opening(PKey::private_key_from_der(secret_key)?));
+        }
+        let name = CString::new(self.key_type.name())?;
+        // SAFETY: the bytes come with their length, and a key that is not null is ours.
+        unsafe {
+            let (bytes, length) = (secret_key.as_ptr(), secret_key.len());
+            let key = ffi::EVP_PKEY_new_raw_private_key_ex(
+                null_mut(),
+                name.as_ptr(),
+                null(),
+                bytes,
+                length,
+            );
+            ensure!(!key.is_null(), "not a secret key");
+            Ok(self.opening(PKey::from_ptr(key)))
+        }
     }
 }
 
@@ -118,6 +150,7 @@ fn encapsulate(peer: &PKeyRef<Public>) -> Result<(Vec<u8>, Vec<u8>)> {
             secret.as_mut_ptr(),
             &mut secret_length,
         ))?;
+        secret.truncate(secret_length);
         Ok((ciphertext, secret))
     }
 }
@@ -143,6 +176,7 @@ fn decapsulate(key: &PKeyRef<Private>, ciphertext: &[u8]) -> Result<Vec<u8>> {
             ciphertext.as_ptr(),
             ciphertext.len(),
         ))?;
+        secret.truncate(length);
         Ok(secret)
     }
 }

@@ -9,7 +9,6 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use foreign_types::ForeignType;
-use openssl::asn1::Asn1Object;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private};
@@ -56,6 +55,13 @@ impl FromStr for KeyType {
             }
             _ => Self::Named(text.to_owned()),
         };
+        if let Self::Rsa(bits) = key_type {
+            anyhow::ensure!((1024..=16384).contains(&bits), "RSA has 1024 to 16384 bits");
+        }
+        if matches!(&key_type, Self::Named(name) if ["RSA", "EC"].contains(&&*name.to_uppercase()))
+        {
+            bail!("give the size or the curve, as in RSA:2048 or EC:P-256");
+        }
         key_type.context()?;
         Ok(key_type)
     }
@@ -84,21 +90,26 @@ impl KeyType {
     }
 
     pub fn identifiers(&self) -> Result<Identifiers> {
-        let identifier =
-            |name: &str, parameter: &[u8]| anyhow::Ok(der::sequence(&[&object(name)?, parameter]));
+        let identifier = |name: &str, parameter: &[u8]| {
+            anyhow::Ok(der::sequence(&[&der::named_object(name)?, parameter]))
+        };
         Ok(match self {
             Self::Rsa(_) => Identifiers {
                 key: identifier("rsaEncryption", der::NULL)?,
                 signature: identifier("sha256WithRSAEncryption", der::NULL)?,
             },
             Self::Ec(curve) => Identifiers {
-                key: identifier("id-ecPublicKey", &object(curve.nid.short_name()?)?)?,
+                key: identifier("id-ecPublicKey", &der::named_object(curve.nid.short_name()?)?)?,
                 signature: identifier(&format!("ecdsa-with-{}", curve.digest), &[])?,
             },
             Self::Named(name) => {
                 Identifiers { key: identifier(name, &[])?, signature: identifier(name, &[])? }
             }
         })
+    }
+
+    pub fn is_diffie_hellman(&self) -> bool {
+        ["EC", "X25519", "X448"].contains(&self.name().to_uppercase().as_str())
     }
 
     fn name(&self) -> &str {
@@ -128,7 +139,7 @@ impl KeyType {
         Ok(context.keygen()?)
     }
 
-    fn context(&self) -> Result<PkeyCtx<()>> {
+    pub fn context(&self) -> Result<PkeyCtx<()>> {
         openssl::init();
         let name = CString::new(self.name())?;
         // SAFETY: `name` outlives the call, and a context that is not null is ours to free.
@@ -148,13 +159,8 @@ impl KeyType {
     }
 }
 
-fn object(name: &str) -> Result<Vec<u8>> {
-    let object = Asn1Object::from_str(name).with_context(|| format!("{name} has no OID"))?;
-    Ok(der::tagged(der::OBJECT, object.as_slice()))
-}
-
 /// OpenSSL's convention: 1 is success, and anything else leaves a reason in its queue.
-fn check(result: std::ffi::c_int) -> Result<()> {
+pub fn check(result: std::ffi::c_int) -> Result<()> {
     if result != 1 {
         return Err(openssl::error::ErrorStack::get().into());
     }

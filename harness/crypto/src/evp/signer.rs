@@ -5,7 +5,7 @@ use openssl::pkey::PKey;
 use openssl::sign;
 
 use super::KeyType;
-use crate::pki::{public_key_info, public_key_of};
+use crate::pki::{der, public_key_info, public_key_of};
 use crate::{KeyPair, Sign, Signer, Sizes, Verify};
 
 pub struct EvpSigner {
@@ -21,6 +21,12 @@ impl EvpSigner {
 
 impl Signer for EvpSigner {
     fn sizes(&self) -> Result<Sizes> {
+        if let KeyType::Rsa(bits) = self.key_type {
+            // Finding primes would take seconds, and only the modulus's length matters.
+            let modulus = der::tagged(der::INTEGER, &vec![1; bits as usize / 8 + 1]);
+            let key = der::sequence(&[&modulus, &der::tagged(der::INTEGER, &[1, 0, 1])]);
+            return Ok(Sizes { public_key: key.len(), output: bits.div_ceil(8) as usize });
+        }
         let key = self.key_type.generate()?;
         let signer = match self.key_type.digest() {
             Some(digest) => sign::Signer::new(digest, &key),
@@ -39,6 +45,10 @@ impl Signer for EvpSigner {
             public: public_key_of(&key.public_key_to_der()?)?,
             secret: key.private_key_to_pkcs8()?,
         })
+    }
+
+    fn generate_and_discard(&self) -> Result<()> {
+        self.key_type.generate().map(drop)
     }
 
     fn signing(&self, secret_key: &[u8]) -> Result<Sign> {

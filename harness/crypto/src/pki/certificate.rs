@@ -1,20 +1,28 @@
-//! One certificate, field by field.
+//! One certificate, field by field, so that what is not replaced keeps its bytes.
 
 use anyhow::{Context, Result, ensure};
 
 use super::{der, public_key_of};
 use crate::Sign;
 
-/// Positions in a version 3 TBSCertificate.
+/// Positions in a TBSCertificate. A version 1 certificate has an empty first field.
+const VERSION: usize = 0;
+const SERIAL: usize = 1;
 const SIGNATURE_ALGORITHM: usize = 2;
+const ISSUER: usize = 3;
+const VALIDITY: usize = 4;
+const SUBJECT: usize = 5;
 const PUBLIC_KEY_INFO: usize = 6;
+const EXTENSIONS_TAG: u8 = der::EXPLICIT + 3;
 
-/// Fixed, so that a cached chain keeps its size and does not expire. 2049 is UTCTime's last year.
-const VALIDITY: [&[u8]; 2] = [b"200101000000Z", b"491231235959Z"];
+pub const SUBJECT_NAMES: &[u64] = &[2, 5, 29, 17];
+pub const COMMON_NAME: &[u64] = &[2, 5, 4, 3];
+pub const DNS_NAME: u8 = der::IMPLICIT + 2;
 
 #[derive(Clone)]
 pub struct Certificate {
     fields: Vec<Vec<u8>>,
+    extensions: Vec<Vec<u8>>,
     pub signature: Vec<u8>,
 }
 
@@ -22,96 +30,115 @@ impl Certificate {
     pub fn parse(encoded: &[u8]) -> Result<Self> {
         let parts: [Vec<u8>; 3] =
             der::elements(encoded)?.try_into().ok().context("not a certificate")?;
-        let fields = der::elements(&parts[0])?;
-        ensure!(
-            fields.len() > PUBLIC_KEY_INFO && fields[0][0] == der::EXPLICIT,
-            "not a version 3 certificate"
-        );
-        Ok(Self { fields, signature: der::bits(&parts[2])? })
+        let mut fields = der::elements(&parts[0])?;
+        if fields.first().is_some_and(|first| first[0] != der::EXPLICIT) {
+            fields.insert(VERSION, Vec::new());
+        }
+        let mut extensions = Vec::new();
+        if let Some(last) = fields.last().filter(|last| last.first() == Some(&EXTENSIONS_TAG)) {
+            extensions = der::elements(&der::content(last)?)?;
+            fields.pop();
+        }
+        ensure!(fields.len() > PUBLIC_KEY_INFO, "not a certificate");
+        ensure!(fields[SIGNATURE_ALGORITHM] == parts[1], "it names two signature algorithms");
+        Ok(Self { fields, extensions, signature: der::bits(&parts[2])? })
     }
 
-    /// A certificate that still needs its key and its signature.
-    pub(super) fn blank(subject: &str, issuer: &str, is_authority: bool) -> Result<Self> {
-        let mut serial = [0; 16];
-        openssl::rand::rand_bytes(&mut serial)?;
-        serial[0] = 0x40 | serial[0] >> 2;
-        let validity = VALIDITY.map(|time| der::tagged(der::UTC_TIME, time));
-        let extensions =
-            der::tagged(der::SEQUENCE, &extensions(subject, issuer, is_authority).concat());
-        let fields = vec![
-            der::tagged(der::EXPLICIT, &der::tagged(der::INTEGER, &[2])),
-            der::tagged(der::INTEGER, &serial),
-            Vec::new(),
-            name(issuer),
-            der::sequence(&[&validity[0], &validity[1]]),
-            name(subject),
-            Vec::new(),
-            der::tagged(der::EXPLICIT + 3, &extensions),
-        ];
-        Ok(Self { fields, signature: Vec::new() })
+    pub fn from_base64(text: &str) -> Result<Self> {
+        Self::parse(&openssl::base64::decode_block(text)?)
     }
 
-    pub(super) fn set_public_key_info(&mut self, public_key_info: Vec<u8>) {
+    /// One that still needs its key and its signature. Each argument is encoded.
+    pub(super) fn blank(serial: &[u8], issuer: &[u8], validity: &[u8], subject: &[u8]) -> Self {
+        let fields = [&[], serial, &[], issuer, validity, subject, &[]].map(<[u8]>::to_vec);
+        Self { fields: fields.into(), extensions: Vec::new(), signature: Vec::new() }
+    }
+
+    pub(super) fn set_algorithms(&mut self, public_key_info: Vec<u8>, signature_algorithm: &[u8]) {
         self.fields[PUBLIC_KEY_INFO] = public_key_info;
+        self.fields[SIGNATURE_ALGORITHM] = signature_algorithm.to_vec();
     }
 
-    pub(super) fn sign(&mut self, algorithm: &[u8], sign: &Sign) -> Result<()> {
-        self.fields[SIGNATURE_ALGORITHM] = algorithm.to_vec();
+    pub(super) fn add_extension(&mut self, oid: &[u64], is_critical: bool, value: &[u8]) {
+        self.fields[VERSION] = der::tagged(der::EXPLICIT, &der::tagged(der::INTEGER, &[2]));
+        let critical = if is_critical { der::TRUE } else { &[] };
+        let value = der::tagged(der::OCTET_STRING, value);
+        self.extensions.push(der::sequence(&[&der::object(oid), critical, &value]));
+    }
+
+    pub(super) fn remove_extension(&mut self, oid: &[u64]) {
+        self.extensions.retain(|extension| value_of(extension, oid).is_none());
+    }
+
+    pub(super) fn sign(&mut self, sign: &Sign) -> Result<()> {
         self.signature = sign(&self.signed_part())?;
         Ok(())
     }
 
+    pub fn extension(&self, oid: &[u64]) -> Option<Vec<u8>> {
+        self.extensions.iter().find_map(|extension| value_of(extension, oid))
+    }
+
+    pub fn serial(&self) -> &[u8] {
+        &self.fields[SERIAL]
+    }
+
+    pub fn signature_algorithm(&self) -> &[u8] {
+        &self.fields[SIGNATURE_ALGORITHM]
+    }
+
+    pub fn issuer(&self) -> &[u8] {
+        &self.fields[ISSUER]
+    }
+
+    pub fn validity(&self) -> &[u8] {
+        &self.fields[VALIDITY]
+    }
+
+    pub fn subject(&self) -> &[u8] {
+        &self.fields[SUBJECT]
+    }
+
+    pub fn public_key_info(&self) -> &[u8] {
+        &self.fields[PUBLIC_KEY_INFO]
+    }
+
     pub fn public_key(&self) -> Result<Vec<u8>> {
-        public_key_of(&self.fields[PUBLIC_KEY_INFO])
+        public_key_of(self.public_key_info())
+    }
+
+    /// A host that it is valid for: its first DNS name, or else its common name.
+    pub fn host(&self) -> Option<String> {
+        let name = match self.extension(SUBJECT_NAMES) {
+            Some(names) => der::elements(&names).ok()?.into_iter().find(|name| name[0] == DNS_NAME),
+            None => self.common_name(),
+        };
+        Some(String::from_utf8(der::content(&name?).ok()?).ok()?.replacen('*', "www", 1))
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        der::sequence(&[
-            &self.signed_part(),
-            &self.fields[SIGNATURE_ALGORITHM],
-            &der::bit_string(&self.signature),
-        ])
+        let signature = der::bit_string(&self.signature);
+        der::sequence(&[&self.signed_part(), self.signature_algorithm(), &signature])
     }
 
-    fn signed_part(&self) -> Vec<u8> {
-        der::tagged(der::SEQUENCE, &self.fields.concat())
+    pub fn signed_part(&self) -> Vec<u8> {
+        let mut content = self.fields.concat();
+        if !self.extensions.is_empty() {
+            let extensions = der::tagged(der::SEQUENCE, &self.extensions.concat());
+            content.extend(der::tagged(EXTENSIONS_TAG, &extensions));
+        }
+        der::tagged(der::SEQUENCE, &content)
+    }
+
+    fn common_name(&self) -> Option<Vec<u8>> {
+        der::elements(self.subject()).ok()?.iter().find_map(|set| {
+            let mut attribute = der::elements(&der::content(set).ok()?).ok()?;
+            (*attribute.first()? == der::object(COMMON_NAME)).then(|| attribute.pop())?
+        })
     }
 }
 
-fn name(common_name: &str) -> Vec<u8> {
-    let value = der::tagged(der::UTF8_STRING, common_name.as_bytes());
-    der::sequence(&[&der::tagged(der::SET, &der::sequence(&[&der::object(&[2, 5, 4, 3]), &value]))])
-}
-
-/// What RFC 5280 asks of a CA or of a TLS peer, and no more.
-fn extensions(subject: &str, issuer: &str, is_authority: bool) -> Vec<Vec<u8>> {
-    let extension = |number, critical: &[u8], value: &[u8]| {
-        der::sequence(&[
-            &der::object(&[2, 5, 29, number]),
-            critical,
-            &der::tagged(der::OCTET_STRING, value),
-        ])
-    };
-    // Any unique value may identify a key, and within a chain each name has one key.
-    let key_id = |name: &str| openssl::sha::sha1(name.as_bytes());
-    let (subject_key, key_usage, subject_names, constraints, authority_key) = (14, 15, 17, 19, 35);
-    let mut extensions = vec![
-        extension(subject_key, &[], &der::tagged(der::OCTET_STRING, &key_id(subject))),
-        extension(
-            authority_key,
-            &[],
-            &der::sequence(&[&der::tagged(der::IMPLICIT, &key_id(issuer))]),
-        ),
-    ];
-    if is_authority {
-        let sign_certificates_and_lists = der::tagged(der::BIT_STRING, &[1, 0x06]);
-        extensions.push(extension(constraints, der::TRUE, &der::sequence(&[der::TRUE])));
-        extensions.push(extension(key_usage, der::TRUE, &sign_certificates_and_lists));
-    } else {
-        let digital_signature = der::tagged(der::BIT_STRING, &[7, 0x80]);
-        let dns_name = der::tagged(der::IMPLICIT + 2, subject.as_bytes());
-        extensions.push(extension(key_usage, der::TRUE, &digital_signature));
-        extensions.push(extension(subject_names, &[], &der::sequence(&[&dns_name])));
-    }
-    extensions
+fn value_of(extension: &[u8], oid: &[u64]) -> Option<Vec<u8>> {
+    let parts = der::elements(extension).ok()?;
+    (*parts.first()? == der::object(oid)).then(|| der::content(parts.last()?).ok())?
 }

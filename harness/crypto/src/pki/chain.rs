@@ -8,97 +8,125 @@ use anyhow::{Context, Result};
 use pem::{EncodeConfig, LineEnding, Pem};
 use serde::Deserialize;
 
-use super::{Certificate, public_key_info};
-use crate::Spec;
+use super::{Certificate, der, issuance};
+use crate::{KeyPair, Spec};
 
 #[derive(Clone, Deserialize)]
 pub struct ChainSpec {
     /// The root's algorithm first, the leaf's last.
     pub levels: Vec<Spec>,
+    /// A user's certificates in base64, the leaf first and the root left out. They keep all but
+    /// their keys and signatures.
+    #[serde(default)]
+    pub template: Vec<String>,
+    #[serde(default)]
+    pub scts: usize,
+    #[serde(default)]
+    pub ocsp: bool,
+    #[serde(default)]
+    pub padding: usize,
     /// Where the chain is kept. The caller names it after everything else in here.
     pub folder: PathBuf,
 }
 
 pub struct Chain {
     pub root: Certificate,
-    /// What goes on the wire: the leaf first.
-    pub sent: Vec<Certificate>,
-    pub secret_key: Vec<u8>,
+    /// The leaf first, as on the wire.
+    pub below_root: Vec<Certificate>,
+    /// The leaf's.
+    pub keys: KeyPair,
+    pub staple: Option<Vec<u8>>,
+}
+
+impl ChainSpec {
+    pub fn leaf(&self) -> &Spec {
+        &self.levels[self.levels.len() - 1]
+    }
+
+    /// The leaf's.
+    pub fn issuer(&self) -> &Spec {
+        &self.levels[self.levels.len() - 2]
+    }
 }
 
 impl Chain {
-    pub fn load_or_issue(spec: &ChainSpec, subject: &str) -> Result<Self> {
+    pub fn load_or_issue(spec: &ChainSpec, host: &str) -> Result<Self> {
         let folder = &spec.folder;
         if !folder.exists() {
-            let chain = Self::issue(spec, subject)?;
-            chain.store(folder).with_context(|| format!("cannot write {}", folder.display()))?;
+            let chain = issuance::issue(spec, host)?;
+            chain.store(spec).with_context(|| format!("cannot write {}", folder.display()))?;
         }
-        Self::load(folder).with_context(|| {
+        Self::load(spec).with_context(|| {
             format!("the keys in {} are damaged; delete that folder", folder.display())
         })
     }
 
-    fn issue(spec: &ChainSpec, subject: &str) -> Result<Self> {
-        let leaf = spec.levels.len() - 1;
-        let name = |level| match level {
-            0 => "pqshake root".to_owned(),
-            _ if level == leaf => subject.to_owned(),
-            _ => format!("pqshake intermediate {level}"),
-        };
-        let mut keys = Vec::new();
-        let mut certificates = Vec::new();
-        for (level, algorithm) in spec.levels.iter().enumerate() {
-            keys.push(algorithm.signer()?.generate()?);
-            let above = level.saturating_sub(1);
-            let issuer = &spec.levels[above];
-            let mut certificate = Certificate::blank(&name(level), &name(above), level < leaf)?;
-            certificate.set_public_key_info(public_key_info(
-                &algorithm.identifiers()?.key,
-                &keys[level].public,
-            ));
-            certificate.sign(
-                &issuer.identifiers()?.signature,
-                &issuer.signer()?.signing(&keys[above].secret)?,
-            )?;
-            certificates.push(certificate);
-        }
-        let root = certificates.remove(0);
-        certificates.reverse();
-        Ok(Self { root, sent: certificates, secret_key: keys.remove(leaf).secret })
+    pub fn leaf(&self) -> &Certificate {
+        &self.below_root[0]
     }
 
-    fn store(&self, folder: &Path) -> Result<()> {
-        let draft = folder.with_extension(std::process::id().to_string());
+    /// The leaf's.
+    pub fn issuer(&self) -> &Certificate {
+        self.below_root.get(1).unwrap_or(&self.root)
+    }
+
+    fn store(&self, spec: &ChainSpec) -> Result<()> {
+        let draft = spec.folder.with_extension(std::process::id().to_string());
         DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
-        let write = |name, label, blocks: Vec<Vec<u8>>| {
-            let blocks: Vec<_> = blocks.into_iter().map(|block| Pem::new(label, block)).collect();
-            let style = EncodeConfig::new().set_line_ending(LineEnding::LF);
-            fs::write(draft.join(name), pem::encode_many_config(&blocks, style))
-        };
-        write("root.pem", "CERTIFICATE", vec![self.root.encode()])?;
-        write("chain.pem", "CERTIFICATE", self.sent.iter().map(Certificate::encode).collect())?;
-        write("key.pem", "PRIVATE KEY", vec![self.secret_key.clone()])?;
-        if fs::rename(&draft, folder).is_err() {
+        let certificates = self.below_root.iter().map(Certificate::encode).collect();
+        write_pem(&draft.join("root.pem"), "CERTIFICATE", vec![self.root.encode()])?;
+        write_pem(&draft.join("chain.pem"), "CERTIFICATE", certificates)?;
+        let key = to_pkcs8(spec.leaf(), &self.keys.secret)?;
+        write_pem(&draft.join("key.pem"), "PRIVATE KEY", vec![key])?;
+        if let Some(staple) = &self.staple {
+            fs::write(draft.join("staple.der"), staple)?;
+        }
+        if fs::rename(&draft, &spec.folder).is_err() {
             // Another process made the same chain first, and its keys may be in use.
             fs::remove_dir_all(&draft)?;
         }
         Ok(())
     }
 
-    fn load(folder: &Path) -> Result<Self> {
-        let read = |name| anyhow::Ok(pem::parse_many(fs::read(folder.join(name))?)?);
-        let certificates = |name| {
-            read(name)?
-                .iter()
-                .map(|block| Certificate::parse(block.contents()))
-                .collect::<Result<Vec<_>>>()
+    fn load(spec: &ChainSpec) -> Result<Self> {
+        let read = |name| anyhow::Ok(pem::parse_many(fs::read(spec.folder.join(name))?)?);
+        let certificates = |name| -> Result<Vec<_>> {
+            read(name)?.iter().map(|block| Certificate::parse(block.contents())).collect()
         };
-        let sent = certificates("chain.pem")?;
-        anyhow::ensure!(!sent.is_empty(), "no leaf");
+        let below_root = certificates("chain.pem")?;
+        let keys = KeyPair {
+            public: below_root.first().context("no leaf")?.public_key()?,
+            secret: from_pkcs8(
+                spec.leaf(),
+                read("key.pem")?.first().context("no key")?.contents(),
+            )?,
+        };
         Ok(Self {
             root: certificates("root.pem")?.pop().context("no root")?,
-            sent,
-            secret_key: read("key.pem")?.pop().context("no key")?.into_contents(),
+            below_root,
+            keys,
+            staple: spec.ocsp.then(|| fs::read(spec.folder.join("staple.der"))).transpose()?,
         })
     }
+}
+
+fn write_pem(file: &Path, label: &str, blocks: Vec<Vec<u8>>) -> Result<()> {
+    let blocks: Vec<_> = blocks.into_iter().map(|block| Pem::new(label, block)).collect();
+    let style = EncodeConfig::new().set_line_ending(LineEnding::LF);
+    Ok(fs::write(file, pem::encode_many_config(&blocks, style))?)
+}
+
+fn to_pkcs8(algorithm: &Spec, secret: &[u8]) -> Result<Vec<u8>> {
+    if algorithm.has_pkcs8_secrets() {
+        return Ok(secret.to_vec());
+    }
+    let (version, key) = (der::tagged(der::INTEGER, &[0]), der::tagged(der::OCTET_STRING, secret));
+    Ok(der::sequence(&[&version, &algorithm.identifiers()?.key, &key]))
+}
+
+fn from_pkcs8(algorithm: &Spec, encoded: &[u8]) -> Result<Vec<u8>> {
+    if algorithm.has_pkcs8_secrets() {
+        return Ok(encoded.to_vec());
+    }
+    der::content(der::elements(encoded)?.get(2).context("no key")?)
 }

@@ -1,6 +1,7 @@
 //! DER as lists of encoded elements, so that what we do not replace keeps its bytes.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use openssl::asn1::Asn1Object;
 use yasna::models::TaggedDerValue;
 use yasna::{PCBit, Tag, TagClass};
 
@@ -10,6 +11,7 @@ pub const OCTET_STRING: u8 = 0x04;
 pub const OBJECT: u8 = 0x06;
 pub const UTF8_STRING: u8 = 0x0c;
 pub const UTC_TIME: u8 = 0x17;
+pub const GENERALIZED_TIME: u8 = 0x18;
 pub const SEQUENCE: u8 = 0x30;
 pub const SET: u8 = 0x31;
 /// Add the field's number to these two.
@@ -39,6 +41,12 @@ pub fn sequence(elements: &[&[u8]]) -> Vec<u8> {
 
 pub fn object(arcs: &[u64]) -> Vec<u8> {
     yasna::construct_der(|writer| writer.write_oid(&arcs.to_vec().into()))
+}
+
+/// By OpenSSL's name for it, or in dotted form.
+pub fn named_object(name: &str) -> Result<Vec<u8>> {
+    let object = Asn1Object::from_str(name).with_context(|| format!("{name} has no OID"))?;
+    Ok(tagged(OBJECT, object.as_slice()))
 }
 
 pub fn bit_string(bytes: &[u8]) -> Vec<u8> {

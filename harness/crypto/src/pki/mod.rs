@@ -3,6 +3,11 @@
 mod certificate;
 mod chain;
 pub mod der;
+pub mod inspection;
+mod issuance;
+pub mod ocsp;
+mod profile;
+pub mod transparency;
 
 use anyhow::{Context, Result};
 
@@ -11,6 +16,7 @@ pub use chain::{Chain, ChainSpec};
 
 /// Reserved for tests by RFC 6761.
 pub const SERVER_NAME: &str = "server.test";
+pub const CLIENT_NAME: &str = "client.test";
 
 /// Encoded AlgorithmIdentifiers.
 pub struct Identifiers {

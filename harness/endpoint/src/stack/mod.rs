@@ -2,6 +2,7 @@
 
 mod libssl;
 mod raw;
+mod tls;
 
 use std::io::{Read, Write};
 use std::time::Instant;
@@ -24,7 +25,7 @@ pub struct Settings {
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     Raw(raw::Flights),
-    Tls13(Box<libssl::Tls13>),
+    Tls13(Box<tls::Tls>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +41,11 @@ pub trait Stack {
     /// Keys, ciphertexts and signatures that a finished session sent and received.
     fn public_key_bytes(&self, _session: &dyn Session) -> Result<usize> {
         Ok(0)
+    }
+
+    /// The certificates that the server sends, before any compression.
+    fn chain_bytes(&self) -> usize {
+        0
     }
 }
 

@@ -8,9 +8,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use foreign_types::ForeignTypeRef;
 use openssl::ssl::{ErrorCode, Ssl, SslStream};
-use openssl::x509::X509VerifyResult;
+use openssl_sys::{X509_V_ERR_UNSPECIFIED, X509_V_OK};
 
 use super::trace::{self, Trace};
+use crate::stack::tls::Identity;
 use crate::stack::{Message, Session};
 use crate::wire::Wire;
 
@@ -22,10 +23,23 @@ unsafe extern "C" {
 
 pub struct Expected {
     pub group: String,
-    pub scheme: String,
     pub cipher: String,
-    /// With the root.
-    pub chain_length: usize,
+    pub hellos: usize,
+    pub is_compressed: bool,
+    pub peer: Option<Peer>,
+}
+
+pub struct Peer {
+    scheme: String,
+    /// With the one that is trusted.
+    chain_length: usize,
+}
+
+impl From<&Identity> for Peer {
+    fn from(identity: &Identity) -> Self {
+        let [scheme, _] = identity.spec.leaf().tls_schemes();
+        Self { scheme, chain_length: identity.sent().len() + 1 }
+    }
 }
 
 pub struct SslSession {
@@ -47,7 +61,8 @@ impl Session for SslSession {
         match outcome {
             Ok(()) => Ok(true),
             Err(error) if error.code() == ErrorCode::WANT_READ => Ok(false),
-            Err(_) if verdict != X509VerifyResult::OK => {
+            // Our own checks leave their reasons in the error.
+            Err(_) if ![X509_V_OK, X509_V_ERR_UNSPECIFIED].contains(&verdict.as_raw()) => {
                 Err(verdict).context("the chain does not verify")
             }
             Err(error) => Err(error.into()),
@@ -79,20 +94,15 @@ impl Session for SslSession {
             &expected.cipher,
         )?;
         ensure!(!ssl.session_reused(), "the session was resumed");
-        ensure!(
-            trace::count(self.messages(), trace::CLIENT_HELLO) == 1,
-            "the server asked for another key share"
-        );
-        if ssl.is_server() {
-            return Ok(());
-        }
-        same("signature scheme", scheme.to_str()?, &expected.scheme)?;
-        let verified = ssl.verified_chain().map_or(0, |chain| chain.len());
-        ensure!(
-            verified == expected.chain_length,
-            "verified {verified} certificates, not {}",
-            expected.chain_length
-        );
+        let hellos = trace::count(self.messages(), trace::CLIENT_HELLO);
+        ensure!(hellos == expected.hellos, "{hellos} ClientHellos, not {}", expected.hellos);
+        let is_compressed = trace::count(self.messages(), trace::COMPRESSED_CERTIFICATE) > 0;
+        ensure!(is_compressed == expected.is_compressed, "compression was not as asked for");
+        let Some(peer) = &expected.peer else { return Ok(()) };
+        same("signature scheme", scheme.to_str()?, &peer.scheme)?;
+        let (verified, length) =
+            (ssl.verified_chain().map_or(0, |all| all.len()), peer.chain_length);
+        ensure!(verified == length, "verified {verified} certificates, not {length}");
         Ok(())
     }
 

@@ -15,6 +15,7 @@ use crate::stack::Message;
 pub const CLIENT_HELLO: u8 = 1;
 const CERTIFICATE_VERIFY: u8 = 15;
 const FINISHED: u8 = 20;
+pub const COMPRESSED_CERTIFICATE: u8 = 25;
 const HANDSHAKE_RECORD: c_int = 22;
 
 static SLOT: LazyLock<Index<Ssl, Trace>> =

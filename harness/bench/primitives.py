@@ -1,0 +1,73 @@
+"""`pqshake speed` and the provider, against the libraries' own calls."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from pqshake import _native
+from pqshake._config.algorithm import Algorithm, Builtin
+from pqshake._config.catalogue import CHECKOUT, Catalogue
+
+_NAMES = (
+    *("ML-KEM-768", "ML-KEM-768-liboqs", "FrodoKEM-640-AES"),
+    *("Ed25519", "ML-DSA-44", "ML-DSA-44-liboqs", "Falcon-512"),
+)
+_ROUNDS, _SECONDS = 15, 0.05
+
+Timings = dict[str, float]
+
+
+def measure() -> Iterator[tuple[str, pd.DataFrame]]:
+    catalogue = Catalogue()
+    with TemporaryDirectory() as folder:
+        direct = partial(_direct, _compile(Path(folder)))
+        speeds = pd.concat(
+            {name: _in_turns(catalogue.named(name), direct, _ours) for name in _NAMES}
+        )
+        provided = partial(_ours, through_provider=True)
+        sums = _in_turns(catalogue.named("ML-KEM-768-liboqs"), direct, provided).sum()
+    speeds = speeds.dropna()
+    yield "`pqshake speed`, in microseconds", speeds.assign(ratio=speeds.pqshake / speeds.direct)
+    sums["added"] = sums["pqshake"] - sums["direct"]
+    yield (
+        "One ML-KEM-768 exchange through the provider, in microseconds",
+        sums.to_frame("both ends").T,
+    )
+
+
+def _in_turns(algorithm: Algorithm, *timers: Callable[[Algorithm], Timings]) -> pd.DataFrame:
+    """The quickest round of each, since a neighbour on the host only ever slows one down."""
+    rounds = [[timer(algorithm) for timer in timers] for _ in range(_ROUNDS)]
+    best = [pd.DataFrame(list(timings)).min() for timings in zip(*rounds, strict=True)]
+    return pd.DataFrame(dict(zip(("direct", "pqshake"), best, strict=True)))
+
+
+def _ours(algorithm: Algorithm, *, through_provider: bool = False) -> Timings:
+    request = {"algorithm": algorithm.spec(), "seconds": _SECONDS}
+    found = _native.ask("speed", request | {"through_provider": through_provider})
+    return {timing["operation"]: timing["microseconds"] for timing in found}
+
+
+def _direct(program: Path, algorithm: Algorithm) -> Timings:
+    assert isinstance(algorithm.source, Builtin)
+    arguments = [algorithm.source.library, algorithm.kind, algorithm.source.name, str(_SECONDS)]
+    lines = subprocess.check_output([str(program), *arguments], text=True).splitlines()
+    return {operation: float(time) for operation, time in map(str.split, lines)}
+
+
+def _compile(folder: Path) -> Path:
+    libraries = [CHECKOUT / ".native" / name for name in ("liboqs", "openssl")]
+    paths = [
+        f"-{flag}{path}/{part}"
+        for path in libraries
+        for flag, part in (("I", "include"), ("L", "lib"))
+    ]
+    source, program = Path(__file__).with_name("direct.c"), folder / "direct"
+    subprocess.run(
+        ["cc", "-O2", *paths, "-o", program, source, "-loqs", "-lcrypto", "-lz"], check=True
+    )
+    return program

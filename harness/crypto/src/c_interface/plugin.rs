@@ -1,0 +1,162 @@
+//! A shared library with the C interface of NIST's competition.
+//!
+//! That interface keeps its sizes in macros, so the catalogue states them. A wrong size could run
+//! and give a wrong number, so a plug-in is tried out when it is loaded.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use libloading::os::unix::{self as dl, RTLD_LOCAL, RTLD_NOW};
+use serde::Deserialize;
+
+use super::kem::CKem;
+use super::signer::{CSigner, Position, Verification};
+use super::{Keys, succeeded};
+use crate::{Kem, KeyPair, Signer, random_bytes};
+
+/// Room for a library to write beyond a size that was stated too small.
+const SLACK_BYTES: usize = 4 << 20;
+/// A last byte that happens to equal the filling looks unwritten, so a few are tried.
+const FILLINGS: [u8; 5] = [0xa5, 0x5a, 0xc3, 0x3c, 0x96];
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+pub struct Library {
+    path: PathBuf,
+    prefix: String,
+    public_key: usize,
+    secret_key: usize,
+    #[serde(alias = "ciphertext", alias = "signature")]
+    output: usize,
+    #[serde(default)]
+    shared_secret: usize,
+}
+
+impl Library {
+    pub fn kem(&self) -> Result<CKem> {
+        let kem = CKem {
+            keys: self.keys("crypto_kem_keypair")?,
+            ciphertext_bytes: self.output,
+            shared_bytes: self.shared_secret,
+            enc: self.function("crypto_kem_enc")?,
+            dec: self.function("crypto_kem_dec")?,
+        };
+        let keys = try_keys(&kem.keys)?;
+        let stated = [("ciphertext", self.output), ("shared_secret", self.shared_secret)];
+        let [ciphertext, shared] = try_filling(stated, 2, |ciphertext, shared| {
+            // SAFETY: the buffers have more room than any scheme needs.
+            succeeded("encapsulation", unsafe {
+                (kem.enc)(ciphertext, shared, keys.public.as_ptr())
+            })
+        })?;
+        let opened = kem.decapsulating(&keys.secret)?(&ciphertext)?;
+        ensure!(opened == shared, "decapsulation does not give the encapsulated secret");
+        Ok(kem)
+    }
+
+    pub fn signer(&self) -> Result<CSigner> {
+        let keys = self.keys("crypto_sign_keypair")?;
+        let detached =
+            (self.function("crypto_sign_signature"), self.function("crypto_sign_verify"));
+        let (sign, verification) = match detached {
+            (Ok(sign), Ok(verify)) => (sign, Verification::SignatureFirst(verify)),
+            _ => {
+                let open = self.function("crypto_sign_open")?;
+                let attached = Verification::Attached { open, message_at: Position::End };
+                (self.function("crypto_sign")?, attached)
+            }
+        };
+        let mut signer = CSigner { keys, signature_bytes: self.output, sign, verification };
+        let (keys, message) = (try_keys(&keys)?, random_bytes(32)?);
+        let mut signature = signer.output(&keys.secret, &message, self.output + SLACK_BYTES)?;
+        if let Verification::Attached { message_at, .. } = &mut signer.verification {
+            let start = signature.windows(message.len()).rposition(|bytes| bytes == message);
+            let start = start.context("crypto_sign's output does not hold the message")?;
+            signature.drain(start..start + message.len());
+            if start < signature.len() {
+                *message_at = Position::Offset(start);
+            }
+        }
+        let (length, most) = (signature.len(), self.output);
+        ensure!(length <= most, "it writes {length} bytes where `signature` says {most}");
+        let verify = signer.verifying(&keys.public)?;
+        verify(&message, &signature).ok().context("it rejects its own signature")?;
+        ensure!(
+            verify(&random_bytes(message.len())?, &signature).is_err(),
+            "it accepts a signature of another message. For sizes alone, use `model`"
+        );
+        Ok(signer)
+    }
+
+    fn keys(&self, function: &str) -> Result<Keys> {
+        let generate = self.function(function)?;
+        Ok(Keys { generate, public_bytes: self.public_key, secret_bytes: self.secret_key })
+    }
+
+    fn function<F: Copy>(&self, name: &str) -> Result<F> {
+        let name = format!("{}{name}", self.prefix);
+        // SAFETY: the user vouches for the library and for its interface. It is never unloaded.
+        unsafe {
+            let library = dl::Library::open(Some(&self.path), RTLD_NOW | RTLD_LOCAL)?;
+            let function = library.get::<F>(name.as_bytes()).map(|symbol| *symbol);
+            std::mem::forget(library);
+            function.ok().with_context(|| format!("the library has no function {name}"))
+        }
+    }
+}
+
+fn try_keys(keys: &Keys) -> Result<KeyPair> {
+    let stated = [("public_key", keys.public_bytes), ("secret_key", keys.secret_bytes)];
+    let [public, secret] = try_filling(stated, 1, |public, secret| {
+        // SAFETY: the buffers have more room than any scheme needs.
+        succeeded("key generation", unsafe { (keys.generate)(public, secret) })
+    })?;
+    Ok(KeyPair { public, secret })
+}
+
+/// Fails if `write` goes beyond a stated size, or stays short of one of the first `exact`.
+fn try_filling(
+    stated: [(&str, usize); 2],
+    exact: usize,
+    write: impl Fn(*mut u8, *mut u8) -> Result<()>,
+) -> Result<[Vec<u8>; 2]> {
+    let mut written = [0; 2];
+    for filling in FILLINGS {
+        let mut buffers = stated.map(|(_, bytes)| vec![filling; bytes + SLACK_BYTES]);
+        write(buffers[0].as_mut_ptr(), buffers[1].as_mut_ptr())?;
+        for (index, buffer) in buffers.iter_mut().enumerate() {
+            let end = buffer.iter().rposition(|&byte| byte != filling).map_or(0, |last| last + 1);
+            written[index] = written[index].max(end);
+            buffer.truncate(stated[index].1);
+        }
+        if misfit(stated, exact, written).is_none() {
+            return Ok(buffers);
+        }
+    }
+    let index = misfit(stated, exact, written).unwrap_or_default();
+    let (key, bytes) = stated[index];
+    bail!("it writes {} bytes where `{key}` says {bytes}", written[index])
+}
+
+fn misfit(stated: [(&str, usize); 2], exact: usize, written: [usize; 2]) -> Option<usize> {
+    (0..2).find(|&i| written[i] > stated[i].1 || (i < exact && written[i] < stated[i].1))
+}
+
+/// NIST's interface leaves this to its host. The endpoint's build exports it.
+///
+/// # Safety
+/// `bytes` must have room for `length`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn randombytes(bytes: *mut u8, length: usize) -> c_int {
+    // SAFETY: as the caller promises.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(bytes, length) };
+    openssl::rand::rand_bytes(bytes).expect("a plug-in cannot go on without randomness");
+    0
+}
+
+/// PQClean's name for the same.
+#[unsafe(export_name = "PQCLEAN_randombytes")]
+unsafe extern "C" fn pqclean_randombytes(bytes: *mut u8, length: usize) -> c_int {
+    // SAFETY: the contract is the same.
+    unsafe { randombytes(bytes, length) }
+}

@@ -1,0 +1,129 @@
+use std::ffi::{c_int, c_ulonglong};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Keys, succeeded};
+use crate::{KeyPair, Sign, Signer, Sizes, Verify};
+
+/// Output and its length, input and its length, key. Every form of signing has this shape, and
+/// so has NIST's `crypto_sign_open`.
+pub type Transform =
+    unsafe extern "C" fn(*mut u8, *mut usize, *const u8, usize, *const u8) -> c_int;
+/// Two buffers with their lengths, then the public key.
+pub type Check = unsafe extern "C" fn(*const u8, usize, *const u8, usize, *const u8) -> c_int;
+
+// NIST's lengths are `unsigned long long`, and the others' are `size_t`.
+const _: () = assert!(size_of::<c_ulonglong>() == size_of::<usize>());
+
+#[derive(Clone, Copy)]
+pub struct CSigner {
+    pub(super) keys: Keys,
+    pub(super) signature_bytes: usize,
+    pub(super) sign: Transform,
+    pub(super) verification: Verification,
+}
+
+#[derive(Clone, Copy)]
+pub enum Verification {
+    /// liboqs's order of arguments.
+    MessageFirst(Check),
+    /// PQClean's.
+    SignatureFirst(Check),
+    /// NIST's: signing gives the message with its signature, which TLS must have apart.
+    Attached { open: Transform, message_at: Position },
+}
+
+#[derive(Clone, Copy)]
+pub enum Position {
+    Offset(usize),
+    End,
+}
+
+impl Position {
+    fn within(self, signature_bytes: usize) -> Option<usize> {
+        match self {
+            Self::Offset(offset) => (offset <= signature_bytes).then_some(offset),
+            Self::End => Some(signature_bytes),
+        }
+    }
+}
+
+impl CSigner {
+    /// What the library's signing function writes.
+    pub(super) fn output(&self, key: &[u8], message: &[u8], room: usize) -> Result<Vec<u8>> {
+        let mut output = vec![0; room + message.len()];
+        let mut length = output.len();
+        // SAFETY: the key has the algorithm's size, and the output has room for a signed message.
+        succeeded("signing", unsafe {
+            let (message, bytes) = (message.as_ptr(), message.len());
+            (self.sign)(output.as_mut_ptr(), &mut length, message, bytes, key.as_ptr())
+        })?;
+        output.truncate(length);
+        Ok(output)
+    }
+
+    fn accepts(&self, key: &[u8], message: &[u8], signature: &[u8]) -> Option<bool> {
+        let call = |check: Check, first: &[u8], second: &[u8]| {
+            // SAFETY: each buffer comes with its length, and the key has the algorithm's size.
+            unsafe {
+                check(first.as_ptr(), first.len(), second.as_ptr(), second.len(), key.as_ptr())
+            }
+        };
+        let status = match self.verification {
+            Verification::MessageFirst(check) => call(check, message, signature),
+            Verification::SignatureFirst(check) => call(check, signature, message),
+            Verification::Attached { open, message_at } => {
+                let (before, after) = signature.split_at(message_at.within(signature.len())?);
+                let signed = [before, message, after].concat();
+                let (mut opened, mut length) = (vec![0; signed.len()], 0);
+                // SAFETY: NIST's interface asks for an output as long as the input.
+                let status = unsafe {
+                    let (input, bytes) = (signed.as_ptr(), signed.len());
+                    open(opened.as_mut_ptr(), &mut length, input, bytes, key.as_ptr())
+                };
+                return Some(status == 0 && opened.get(..length)? == message);
+            }
+        };
+        Some(status == 0)
+    }
+}
+
+impl Signer for CSigner {
+    fn sizes(&self) -> Result<Sizes> {
+        Ok(Sizes { public_key: self.keys.public_bytes, output: self.signature_bytes })
+    }
+
+    fn generate(&self) -> Result<KeyPair> {
+        self.keys.generate()
+    }
+
+    fn signing(&self, secret_key: &[u8]) -> Result<Sign> {
+        let (signer, key) = (*self, self.keys.secret(secret_key)?);
+        Ok(Box::new(move |message| {
+            // Twice the room: a declared size can be checked only against a few signatures.
+            let mut signature = signer.output(&key, message, 2 * signer.signature_bytes)?;
+            if let Verification::Attached { message_at, .. } = signer.verification {
+                let rest = signature.len().checked_sub(message.len());
+                let start = rest.and_then(|rest| message_at.within(rest));
+                let start = start.context("the signed message is too short")?;
+                signature.drain(start..start + message.len());
+            }
+            let (length, most) = (signature.len(), signer.signature_bytes);
+            ensure!(length <= most, "a signature has {length} bytes, and `signature` says {most}");
+            Ok(signature)
+        }))
+    }
+
+    fn verifying(&self, public_key: &[u8]) -> Result<Verify> {
+        let (signer, key) = (*self, self.keys.public(public_key)?);
+        Ok(Box::new(move |message, signature| {
+            let length = signature.len();
+            ensure!(length <= signer.signature_bytes, "bad signature");
+            // Some of liboqs's verifiers read a whole signature, whatever length they are told.
+            let mut whole = signature.to_vec();
+            whole.resize(signer.signature_bytes, 0);
+            ensure!(signer.accepts(&key, message, &whole[..length]) == Some(true), "bad signature");
+            Ok(())
+        }))
+    }
+}

@@ -1,0 +1,93 @@
+//! What our certificates hold: what RFC 5280 asks of a CA or of a TLS peer, and no more.
+
+use anyhow::{Result, bail};
+
+use super::certificate::{COMMON_NAME, DNS_NAME, SUBJECT_NAMES};
+use super::{Certificate, der};
+use crate::{Kind, random_bytes};
+
+/// Fixed, so that a cached chain keeps its size and does not expire. 2049 is UTCTime's last year.
+const VALIDITY: [&[u8]; 2] = [b"200101000000Z", b"491231235959Z"];
+
+const SUBJECT_KEY: &[u64] = &[2, 5, 29, 14];
+const KEY_USAGE: &[u64] = &[2, 5, 29, 15];
+pub const CONSTRAINTS: &[u64] = &[2, 5, 29, 19];
+const AUTHORITY_KEY: &[u64] = &[2, 5, 29, 35];
+/// Under the arc for examples. The longer one reaches the sizes that DER's lengths skip.
+const PADDING: [&[u64]; 2] = [&[2, 999, 1], &[2, 999, 1, 1, 1]];
+
+pub fn authority(subject: &str, issuer: &str) -> Result<Certificate> {
+    let mut certificate = named(subject, issuer)?;
+    make_authority(&mut certificate);
+    Ok(certificate)
+}
+
+pub fn leaf(host: &str, issuer: &str, kind: Kind) -> Result<Certificate> {
+    // digitalSignature, keyEncipherment and keyAgreement, after the count of unused bits.
+    let usage = match kind {
+        Kind::Signature => [7, 0x80],
+        Kind::Kem => [5, 0x20],
+        Kind::Nike => [3, 0x08],
+    };
+    let mut certificate = named(host, issuer)?;
+    certificate.add_extension(KEY_USAGE, true, &der::tagged(der::BIT_STRING, &usage));
+    let names = der::sequence(&[&der::tagged(DNS_NAME, host.as_bytes())]);
+    certificate.add_extension(SUBJECT_NAMES, false, &names);
+    Ok(certificate)
+}
+
+/// A root that a user's certificate will take for its issuer.
+pub fn root_above(top: &Certificate) -> Result<Certificate> {
+    let named_serial = top.extension(AUTHORITY_KEY).and_then(|identifier| {
+        let parts = der::elements(&identifier).ok()?;
+        der::content(parts.iter().find(|part| part[0] == der::IMPLICIT + 2)?).ok()
+    });
+    let serial = der::tagged(der::INTEGER, &named_serial.unwrap_or(vec![1]));
+    let mut root = Certificate::blank(&serial, top.issuer(), &validity(), top.issuer());
+    make_authority(&mut root);
+    Ok(root)
+}
+
+/// Makes the encoding longer by exactly `bytes`, which cannot be compressed.
+pub fn pad(certificate: &mut Certificate, bytes: usize) -> Result<()> {
+    let wanted = certificate.encode().len() + bytes;
+    let filling = random_bytes(bytes)?;
+    for oid in PADDING {
+        for length in (bytes.saturating_sub(40)..bytes).rev() {
+            certificate.add_extension(oid, false, &filling[..length]);
+            if certificate.encode().len() == wanted {
+                return Ok(());
+            }
+            certificate.remove_extension(oid);
+        }
+    }
+    bail!("no extension makes the leaf exactly {bytes} bytes longer; pad by a few more")
+}
+
+fn named(subject: &str, issuer: &str) -> Result<Certificate> {
+    let mut serial = random_bytes(16)?;
+    serial[0] = 0x40 | serial[0] >> 2;
+    let serial = der::tagged(der::INTEGER, &serial);
+    let mut certificate = Certificate::blank(&serial, &name(issuer), &validity(), &name(subject));
+    // Any unique value may identify a key, and within a chain each name has one key.
+    let key_id = |tag, name: &str| der::tagged(tag, &openssl::sha::sha1(name.as_bytes()));
+    certificate.add_extension(SUBJECT_KEY, false, &key_id(der::OCTET_STRING, subject));
+    let authority_key = der::sequence(&[&key_id(der::IMPLICIT, issuer)]);
+    certificate.add_extension(AUTHORITY_KEY, false, &authority_key);
+    Ok(certificate)
+}
+
+fn make_authority(certificate: &mut Certificate) {
+    let sign_certificates_and_lists = der::tagged(der::BIT_STRING, &[1, 0x06]);
+    certificate.add_extension(CONSTRAINTS, true, &der::sequence(&[der::TRUE]));
+    certificate.add_extension(KEY_USAGE, true, &sign_certificates_and_lists);
+}
+
+fn validity() -> Vec<u8> {
+    der::tagged(der::SEQUENCE, &VALIDITY.map(|time| der::tagged(der::UTC_TIME, time)).concat())
+}
+
+fn name(common_name: &str) -> Vec<u8> {
+    let value = der::tagged(der::UTF8_STRING, common_name.as_bytes());
+    der::sequence(&[&der::tagged(der::SET, &der::sequence(&[&der::object(COMMON_NAME), &value]))])
+}

@@ -1,0 +1,54 @@
+//! What libssl is told of each algorithm: provider-base(7), "TLS-GROUP" and "TLS-SIGALG".
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use super::abi::{Callback, Param};
+use super::keys::SECURITY_BITS;
+use super::offered;
+
+const TLS_1_3: c_int = 0x0304;
+const NO_BOUND: c_int = 0;
+const NEVER: c_int = -1;
+
+pub unsafe extern "C" fn list(
+    _: *const c_void,
+    capability: *const c_char,
+    tell: Callback,
+    argument: *mut c_void,
+) -> c_int {
+    // SAFETY: OpenSSL passes a C string.
+    let capability = unsafe { CStr::from_ptr(capability) };
+    for algorithm in offered() {
+        let (name, code_point) = (&algorithm.name, c_int::from(algorithm.code_point));
+        let mut params = match (capability.to_bytes(), algorithm.signs()) {
+            (b"TLS-GROUP", false) => vec![
+                Param::text(c"tls-group-name", name),
+                Param::text(c"tls-group-name-internal", name),
+                Param::text(c"tls-group-alg", name),
+                Param::integer(c"tls-group-id", &code_point),
+                Param::integer(c"tls-group-sec-bits", &SECURITY_BITS),
+                Param::integer(c"tls-group-is-kem", &1),
+            ],
+            (b"TLS-SIGALG", true) => vec![
+                Param::text(c"tls-sigalg-name", name),
+                Param::text(c"tls-sigalg-iana-name", name),
+                Param::text(c"tls-sigalg-oid", &algorithm.oid),
+                Param::integer(c"tls-sigalg-code-point", &code_point),
+                Param::integer(c"tls-sigalg-sec-bits", &SECURITY_BITS),
+            ],
+            _ => continue,
+        };
+        params.extend([
+            Param::integer(c"tls-min-tls", &TLS_1_3),
+            Param::integer(c"tls-max-tls", &NO_BOUND),
+            Param::integer(c"tls-min-dtls", &NEVER),
+            Param::integer(c"tls-max-dtls", &NEVER),
+            Param::END,
+        ]);
+        // SAFETY: the list is whole, and outlives the call.
+        if unsafe { tell(params.as_ptr(), argument) } != 1 {
+            return 0;
+        }
+    }
+    1
+}

@@ -1,0 +1,65 @@
+//! Reads the public key of a certificate: provider-decoder(7).
+
+use std::ffi::{c_int, c_void};
+
+use super::abi::{Callback, Dispatch, Param, SELECT_PUBLIC, SELECT_SECRET, table};
+use super::keys::{Key, Slot, free};
+use super::{Offered, offered};
+use crate::pki::der;
+
+/// OSSL_OBJECT_PKEY.
+const A_KEY: c_int = 2;
+
+/// The core's BIO_read_ex, which is all that the provider keeps as its context.
+pub type ReadBio = unsafe extern "C" fn(*mut c_void, *mut u8, usize, *mut usize) -> c_int;
+
+pub struct Decoder {
+    algorithm: &'static Offered,
+    read: ReadBio,
+}
+
+pub fn functions(slot: &Slot) -> *const Dispatch {
+    table(&[
+        (1, slot.new_decoder as _),
+        (2, free::<Decoder> as _),
+        (10, does_selection as _),
+        (11, decode as _),
+    ])
+}
+
+pub extern "C" fn new<const N: usize>(read: ReadBio) -> Box<Decoder> {
+    Box::new(Decoder { algorithm: &offered()[N], read })
+}
+
+extern "C" fn does_selection(_: *const c_void, selection: c_int) -> c_int {
+    c_int::from(selection & (SELECT_PUBLIC | SELECT_SECRET) == SELECT_PUBLIC)
+}
+
+unsafe extern "C" fn decode(
+    decoder: &Decoder,
+    input: *mut c_void,
+    _selection: c_int,
+    deliver: Callback,
+    argument: *mut c_void,
+) -> c_int {
+    let (mut encoded, mut chunk, mut length) = (Vec::new(), [0; 4096], 0);
+    // SAFETY: `chunk` comes with its length.
+    while unsafe { (decoder.read)(input, chunk.as_mut_ptr(), chunk.len(), &mut length) } == 1 {
+        encoded.extend(&chunk[..length]);
+    }
+    let public_key = der::elements(&encoded).ok().and_then(|parts| match parts.as_slice() {
+        [identifier, key] if *identifier == decoder.algorithm.identifier => der::bits(key).ok(),
+        _ => None,
+    });
+    // Success with nothing delivered lets the next decoder try.
+    let Some(public_key) = public_key else { return 1 };
+    let mut key = Some(Key::new(decoder.algorithm, public_key));
+    let found = [
+        Param::integer(c"type", &A_KEY),
+        Param::text(c"data-type", &decoder.algorithm.name),
+        Param::reference(c"reference", &mut key),
+        Param::END,
+    ];
+    // SAFETY: the list is whole. The key manager's `load` takes the key out of its reference.
+    unsafe { deliver(found.as_ptr(), argument) }
+}

@@ -1,0 +1,202 @@
+//! The provider's keys: provider-keymgmt(7).
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail};
+
+use super::abi::{self, Dispatch, Param, SELECT_PUBLIC, SELECT_SECRET, report, table};
+use super::decoder::{self, Decoder};
+use super::{Offered, Primitive, offered};
+use crate::{Decapsulate, Sign, Verify};
+
+pub const PUBLIC: &CStr = c"pub";
+pub const SECRET: &CStr = c"priv";
+const SHARE: &CStr = c"encoded-pub-key";
+/// Only libssl's security levels read it, and the endpoints turn those off.
+pub const SECURITY_BITS: c_int = 128;
+
+/// OpenSSL does not tell a constructor which algorithm it is for, so each has its own.
+pub struct Slot {
+    new_key: extern "C" fn(*const c_void) -> Box<Key>,
+    new_generator: extern "C" fn(*const c_void, c_int, *const Param) -> Box<Generator>,
+    pub new_decoder: extern "C" fn(decoder::ReadBio) -> Box<Decoder>,
+}
+
+macro_rules! slots {
+    ($($n:literal)*) => {
+        [$(Slot {
+            new_key: new_key::<$n>,
+            new_generator: new_generator::<$n>,
+            new_decoder: decoder::new::<$n>,
+        }),*]
+    };
+}
+pub static SLOTS: [Slot; 16] = slots!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+
+pub struct Key {
+    pub(super) algorithm: &'static Offered,
+    pub public: Vec<u8>,
+    pub secret: Secret,
+    /// Decoded when it is first used, and once only if it is a root's.
+    verify: OnceLock<Verify>,
+}
+
+pub enum Secret {
+    Absent,
+    Decapsulate(Decapsulate),
+    Sign(Sign),
+}
+
+struct Generator {
+    algorithm: &'static Offered,
+    selection: c_int,
+}
+
+impl Key {
+    pub(super) fn new(algorithm: &'static Offered, public: Vec<u8>) -> Box<Self> {
+        Box::new(Self { algorithm, public, secret: Secret::Absent, verify: OnceLock::new() })
+    }
+
+    pub fn verifying(&self) -> Result<&Verify> {
+        if let Some(verify) = self.verify.get() {
+            return Ok(verify);
+        }
+        let Primitive::Signer(signer) = &self.algorithm.primitive else { bail!("not a signer") };
+        let verify = signer.verifying(&self.public)?;
+        Ok(self.verify.get_or_init(|| verify))
+    }
+}
+
+pub fn functions(slot: &Slot) -> *const Dispatch {
+    table(&[
+        (1, slot.new_key as _),
+        (2, slot.new_generator as _),
+        (4, ignore_parameters as _),
+        (5, generator_parameters as _),
+        (6, generate as _),
+        (7, free::<Generator> as _),
+        (8, load as _),
+        (10, free::<Key> as _),
+        (11, describe as _),
+        (12, key_parameters as _),
+        (13, set_share as _),
+        (14, key_parameters as _),
+        (21, has as _),
+        (23, matches as _),
+        (40, import as _),
+        (41, key_parameters as _),
+    ])
+}
+
+pub extern "C" fn free<T>(_: Option<Box<T>>) {}
+
+extern "C" fn new_key<const N: usize>(_: *const c_void) -> Box<Key> {
+    Key::new(&offered()[N], Vec::new())
+}
+
+extern "C" fn new_generator<const N: usize>(
+    _: *const c_void,
+    selection: c_int,
+    _: *const Param,
+) -> Box<Generator> {
+    Box::new(Generator { algorithm: &offered()[N], selection })
+}
+
+/// libssl names the group, which is the algorithm itself.
+extern "C" fn ignore_parameters(_: &Generator, _: *const Param) -> c_int {
+    1
+}
+
+extern "C" fn generator_parameters() -> *const Param<'static> {
+    static KNOWN: [Param; 2] = [Param::text(c"group", c""), Param::END];
+    KNOWN.as_ptr()
+}
+
+extern "C" fn key_parameters() -> *const Param<'static> {
+    static KNOWN: [Param; 4] = [
+        Param::bytes(SHARE, &[]),
+        Param::bytes(PUBLIC, &[]),
+        Param::bytes(SECRET, &[]),
+        Param::END,
+    ];
+    KNOWN.as_ptr()
+}
+
+/// A server asks for parameters alone, and then puts the client's share in them.
+extern "C" fn generate(
+    generator: &Generator,
+    _: *const c_void,
+    _: *const c_void,
+) -> Option<Box<Key>> {
+    let mut key = Key::new(generator.algorithm, Vec::new());
+    let status = report(|| {
+        if generator.selection & SELECT_SECRET != 0 {
+            let Primitive::Kem(kem) = &key.algorithm.primitive else { bail!("not a KEM") };
+            let (public, decapsulate) = kem.ephemeral()?;
+            (key.public, key.secret) = (public, Secret::Decapsulate(decapsulate));
+        }
+        Ok(())
+    });
+    (status == 1).then_some(key)
+}
+
+/// Takes over the key that the decoder made.
+extern "C" fn load(reference: &mut Option<Box<Key>>, _size: usize) -> Option<Box<Key>> {
+    reference.take()
+}
+
+unsafe extern "C" fn describe(key: &Key, wanted: *mut Param) -> c_int {
+    let sizes = key.algorithm.sizes;
+    let numbers = [
+        (c"bits", 8 * sizes.public_key as c_int),
+        (c"security-bits", SECURITY_BITS),
+        (c"max-size", sizes.output as c_int),
+    ];
+    // SAFETY: OpenSSL passes a whole list, and its setters check each type and size.
+    unsafe {
+        let mut status = 1;
+        for (name, value) in numbers {
+            status &= Param::find(wanted, name).map_or(1, |p| abi::OSSL_PARAM_set_int(p, value));
+        }
+        // The algorithms hash for themselves.
+        if let Some(param) = Param::find(wanted, c"mandatory-digest") {
+            status &= abi::OSSL_PARAM_set_utf8_string(param, c"".as_ptr());
+        }
+        if let Some(param) = Param::find(wanted, SHARE) {
+            status &=
+                abi::OSSL_PARAM_set_octet_string(param, key.public.as_ptr(), key.public.len());
+        }
+        status
+    }
+}
+
+unsafe extern "C" fn set_share(key: &mut Key, given: *const Param) -> c_int {
+    // SAFETY: OpenSSL passes a whole list.
+    if let Some(share) = unsafe { Param::find_bytes(given, SHARE) } {
+        *key = *Key::new(key.algorithm, share.to_vec());
+    }
+    1
+}
+
+extern "C" fn has(key: Option<&Key>, selection: c_int) -> c_int {
+    let Some(key) = key else { return 0 };
+    let lacks_public = selection & SELECT_PUBLIC != 0 && key.public.is_empty();
+    let lacks_secret = selection & SELECT_SECRET != 0 && matches!(key.secret, Secret::Absent);
+    c_int::from(!lacks_public && !lacks_secret)
+}
+
+extern "C" fn matches(one: &Key, other: &Key, selection: c_int) -> c_int {
+    c_int::from(selection & (SELECT_PUBLIC | SELECT_SECRET) == 0 || one.public == other.public)
+}
+
+unsafe extern "C" fn import(key: &mut Key, _selection: c_int, given: *const Param) -> c_int {
+    // SAFETY: OpenSSL passes a whole list.
+    let [public, secret] = [PUBLIC, SECRET].map(|name| unsafe { Param::find_bytes(given, name) });
+    report(|| {
+        let Primitive::Signer(signer) = &key.algorithm.primitive else { bail!("not a signer") };
+        key.public = public.context("no public key")?.to_vec();
+        key.secret = Secret::Sign(signer.signing(secret.context("no secret key")?)?);
+        Ok(())
+    })
+}

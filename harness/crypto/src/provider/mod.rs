@@ -1,0 +1,165 @@
+//! An OpenSSL provider that offers libssl the algorithms that it lacks, as TLS groups, as signature
+//! schemes and as keys of certificates. provider(7) describes the interface.
+
+mod abi;
+mod capabilities;
+mod decoder;
+mod keys;
+mod operations;
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+use anyhow::{Result, ensure};
+use foreign_types::ForeignType;
+use openssl::pkey::{PKey, Private};
+use openssl::provider::Provider;
+use openssl_sys as ffi;
+
+use crate::evp::{EvpKem, KeyType, check};
+use crate::{Kem, KeyPair, Signer, Sizes, Spec};
+use abi::{Dispatch, Implementation, Param, table};
+pub use abi::{OUR_LIBRARY, report};
+
+const NAME: &CStr = c"pqshake";
+
+static OFFERED: OnceLock<Vec<Offered>> = OnceLock::new();
+
+struct Offered {
+    name: CString,
+    oid: CString,
+    /// The encoded AlgorithmIdentifier of its keys.
+    identifier: Vec<u8>,
+    code_point: u16,
+    sizes: Sizes,
+    primitive: Primitive,
+}
+
+enum Primitive {
+    Kem(Box<dyn Kem>),
+    Signer(Box<dyn Signer>),
+}
+
+/// libssl reads a provider's list once, so a process offers one set for good.
+pub fn offer<'a>(algorithms: impl IntoIterator<Item = &'a Spec>) -> Result<()> {
+    let mut wanted: Vec<_> = algorithms.into_iter().filter(|a| a.native().is_none()).collect();
+    wanted.sort_by_key(|algorithm| &algorithm.name);
+    wanted.dedup();
+    if let Some(offered) = OFFERED.get() {
+        let has = |spec: &&Spec| {
+            offered.iter().any(|o| o.name.as_bytes() == spec.provided_name().as_bytes())
+        };
+        ensure!(wanted.iter().all(has), "the provider is already loaded with other algorithms");
+        return Ok(());
+    }
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    ensure!(wanted.len() <= keys::SLOTS.len(), "too many algorithms in one handshake");
+    openssl::init();
+    let offered = wanted.into_iter().map(Offered::new).collect::<Result<_>>()?;
+    OFFERED.get_or_init(|| offered);
+    // SAFETY: `initialise` has the signature of a provider's entry point.
+    check(unsafe { abi::OSSL_PROVIDER_add_builtin(null_mut(), NAME.as_ptr(), initialise) })?;
+    std::mem::forget(Provider::try_load(None, NAME.to_str()?, true)?);
+    Ok(())
+}
+
+/// A KEM by the calls that libssl makes for it, which shows what the provider costs.
+pub fn kem_through_openssl(algorithm: &Spec) -> Result<Box<dyn Kem>> {
+    offer([algorithm])?;
+    Ok(Box::new(EvpKem::new(algorithm.provided_name().parse()?)))
+}
+
+pub(crate) fn import(name: &str, keys: &KeyPair) -> Result<PKey<Private>> {
+    let context = KeyType::Named(name.to_owned()).context()?;
+    let mut parts = [
+        Param::bytes(keys::PUBLIC, &keys.public),
+        Param::bytes(keys::SECRET, &keys.secret),
+        Param::END,
+    ];
+    let mut key = null_mut();
+    // SAFETY: the parameters outlive the call, and the key that it makes is ours.
+    unsafe {
+        check(ffi::EVP_PKEY_fromdata_init(context.as_ptr()))?;
+        let parts = parts.as_mut_ptr().cast();
+        check(ffi::EVP_PKEY_fromdata(context.as_ptr(), &mut key, ffi::EVP_PKEY_KEYPAIR, parts))?;
+        Ok(PKey::from_ptr(key))
+    }
+}
+
+impl Offered {
+    fn new(spec: &Spec) -> Result<Self> {
+        let (name, oid) = (CString::new(spec.provided_name())?, CString::new(spec.oid())?);
+        let (sizes, code_point, primitive);
+        if spec.signs() {
+            // X.509 finds an algorithm by its OID, and may do so before libssl registers it.
+            // SAFETY: OpenSSL copies the strings.
+            unsafe {
+                let nid = ffi::OBJ_create(oid.as_ptr(), name.as_ptr(), name.as_ptr());
+                ensure!(nid != ffi::NID_undef, "the OID of {} is taken", spec.name);
+                check(abi::OBJ_add_sigid(nid, ffi::NID_undef, nid))?;
+            }
+            let signer = spec.signer()?;
+            (sizes, code_point) = (signer.sizes()?, spec.schemes()[0]);
+            primitive = Primitive::Signer(signer);
+        } else {
+            let kem = spec.kem()?;
+            (sizes, code_point) = (kem.sizes()?, spec.group());
+            primitive = Primitive::Kem(kem);
+        }
+        Ok(Self { name, oid, identifier: spec.identifiers()?.key, code_point, sizes, primitive })
+    }
+
+    fn signs(&self) -> bool {
+        matches!(self.primitive, Primitive::Signer(_))
+    }
+}
+
+fn offered() -> &'static [Offered] {
+    OFFERED.get().map_or(&[], Vec::as_slice)
+}
+
+unsafe extern "C" fn initialise(
+    _core: *const c_void,
+    from_core: *const Dispatch,
+    to_core: *mut *const Dispatch,
+    context: *mut *const c_void,
+) -> c_int {
+    // SAFETY: OpenSSL passes its own table and two places to write. Ours is never freed.
+    unsafe {
+        *context = Dispatch::find(from_core, abi::BIO_READ_EX);
+        *to_core = table(&[
+            (abi::PROVIDER_QUERY_OPERATION, query as _),
+            (abi::PROVIDER_GET_CAPABILITIES, capabilities::list as _),
+        ]);
+    }
+    1
+}
+
+extern "C" fn query(_: *const c_void, operation: c_int, _: *mut c_int) -> *const Implementation {
+    let mut found = Vec::new();
+    for (algorithm, slot) in offered().iter().zip(&keys::SLOTS) {
+        let mut properties = c"provider=pqshake";
+        let functions = match operation {
+            abi::OP_KEYMGMT => keys::functions(slot),
+            abi::OP_KEM if !algorithm.signs() => operations::kem_functions(),
+            abi::OP_SIGNATURE if algorithm.signs() => operations::signature_functions(),
+            abi::OP_DECODER if algorithm.signs() => {
+                properties = c"provider=pqshake,input=der,structure=SubjectPublicKeyInfo";
+                decoder::functions(slot)
+            }
+            _ => continue,
+        };
+        let names = [algorithm.name.as_bytes(), b":", algorithm.oid.as_bytes_with_nul()].concat();
+        let names = names.leak().as_ptr().cast::<c_char>();
+        found.push(Implementation(names, properties.as_ptr(), functions, null()));
+    }
+    if found.is_empty() {
+        return null();
+    }
+    found.push(Implementation(null(), null(), null(), null()));
+    // OpenSSL asks once for each operation, and keeps the answer.
+    found.leak().as_ptr()
+}

@@ -1,0 +1,162 @@
+//! What is done with a key: provider-kem(7) and provider-signature(7).
+
+use std::ffi::{c_char, c_int, c_void};
+use std::slice::from_raw_parts;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Primitive;
+use super::abi::{Dispatch, Param, report, table};
+use super::keys::{Key, Secret, free};
+
+/// Above any KEM's, hybrids included. libssl takes the true length from the second call.
+const MOST_SECRET_BYTES: usize = 1024;
+
+/// OpenSSL keeps a key alive for as long as an operation on it.
+struct Operation(Option<&'static Key>);
+
+pub fn kem_functions() -> *const Dispatch {
+    table(&[
+        (1, new as _),
+        (2, start as _),
+        (3, encapsulate as _),
+        (4, start as _),
+        (5, decapsulate as _),
+        (6, free::<Operation> as _),
+    ])
+}
+
+pub fn signature_functions() -> *const Dispatch {
+    table(&[
+        (1, new as _),
+        (8, start_with_digest as _),
+        (11, sign as _),
+        (12, start_with_digest as _),
+        (15, verify as _),
+        (16, free::<Operation> as _),
+    ])
+}
+
+impl Operation {
+    fn key(&self) -> Result<&'static Key> {
+        self.0.context("no key")
+    }
+}
+
+extern "C" fn new(_: *const c_void) -> Box<Operation> {
+    Box::new(Operation(None))
+}
+
+extern "C" fn start(
+    operation: &mut Operation,
+    key: Option<&'static Key>,
+    _: *const Param,
+) -> c_int {
+    operation.0 = key.or(operation.0);
+    1
+}
+
+extern "C" fn start_with_digest(
+    operation: &mut Operation,
+    _digest: *const c_char,
+    key: Option<&'static Key>,
+    params: *const Param,
+) -> c_int {
+    start(operation, key, params)
+}
+
+unsafe extern "C" fn encapsulate(
+    operation: &Operation,
+    ciphertext: *mut u8,
+    ciphertext_length: &mut usize,
+    secret: *mut u8,
+    secret_length: &mut usize,
+) -> c_int {
+    report(|| {
+        let key = operation.key()?;
+        if ciphertext.is_null() {
+            (*ciphertext_length, *secret_length) = (key.algorithm.sizes.output, MOST_SECRET_BYTES);
+            return Ok(());
+        }
+        let Primitive::Kem(kem) = &key.algorithm.primitive else { bail!("not a KEM") };
+        let made = kem.encapsulating(&key.public)?()?;
+        // SAFETY: each length is the room in its buffer.
+        unsafe {
+            hand_over(&made.0, ciphertext, ciphertext_length)?;
+            hand_over(&made.1, secret, secret_length)
+        }
+    })
+}
+
+unsafe extern "C" fn decapsulate(
+    operation: &Operation,
+    secret: *mut u8,
+    secret_length: &mut usize,
+    ciphertext: *const u8,
+    ciphertext_length: usize,
+) -> c_int {
+    report(|| {
+        if secret.is_null() {
+            *secret_length = MOST_SECRET_BYTES;
+            return Ok(());
+        }
+        let Secret::Decapsulate(open) = &operation.key()?.secret else { bail!("no secret key") };
+        // SAFETY: each buffer comes with its length.
+        unsafe {
+            hand_over(&open(from_raw_parts(ciphertext, ciphertext_length))?, secret, secret_length)
+        }
+    })
+}
+
+unsafe extern "C" fn sign(
+    operation: &Operation,
+    signature: *mut u8,
+    signature_length: &mut usize,
+    room: usize,
+    message: *const u8,
+    message_length: usize,
+) -> c_int {
+    report(|| {
+        let key = operation.key()?;
+        if signature.is_null() {
+            *signature_length = key.algorithm.sizes.output;
+            return Ok(());
+        }
+        let Secret::Sign(sign) = &key.secret else { bail!("no secret key") };
+        *signature_length = room;
+        // SAFETY: each buffer comes with its length.
+        unsafe {
+            hand_over(&sign(from_raw_parts(message, message_length))?, signature, signature_length)
+        }
+    })
+}
+
+unsafe extern "C" fn verify(
+    operation: &Operation,
+    signature: *const u8,
+    signature_length: usize,
+    message: *const u8,
+    message_length: usize,
+) -> c_int {
+    report(|| {
+        ensure!(!signature.is_null(), "bad signature");
+        let verify = operation.key()?.verifying()?;
+        // SAFETY: each buffer comes with its length.
+        unsafe {
+            verify(
+                from_raw_parts(message, message_length),
+                from_raw_parts(signature, signature_length),
+            )
+        }
+    })
+}
+
+/// # Safety
+/// `buffer` must have room for `length`.
+unsafe fn hand_over(bytes: &[u8], buffer: *mut u8, length: &mut usize) -> Result<()> {
+    ensure!(bytes.len() <= *length, "{} bytes do not fit in {length}", bytes.len());
+    // SAFETY: as just checked.
+    unsafe { buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    *length = bytes.len();
+    Ok(())
+}

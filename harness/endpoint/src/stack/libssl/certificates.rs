@@ -1,0 +1,106 @@
+//! What one end presents, and what the other checks.
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use openssl::ssl::{SslContextBuilder, SslRef, SslVerifyMode};
+use openssl::x509::verify::X509VerifyFlags;
+use openssl::x509::{X509, X509Ref};
+use openssl_sys::SSL_CTX;
+use pqshake_crypto::pki::{Certificate, ocsp, transparency};
+use pqshake_crypto::provider::report;
+
+use crate::stack::tls::Identity;
+
+/// RFC 8879, 7.3.
+const ZLIB: c_int = 1;
+
+unsafe extern "C" {
+    fn SSL_CTX_get1_compressed_cert(
+        context: *mut SSL_CTX,
+        algorithm: c_int,
+        bytes: *mut *mut u8,
+        original_length: *mut usize,
+    ) -> usize;
+    fn SSL_CTX_set1_compressed_cert(
+        context: *mut SSL_CTX,
+        algorithm: c_int,
+        bytes: *mut u8,
+        length: usize,
+        original_length: usize,
+    ) -> c_int;
+}
+
+pub fn present(context: &mut SslContextBuilder, own: &Identity) -> Result<()> {
+    context.set_certificate(x509(own.chain.leaf())?.as_ref())?;
+    context.set_private_key(own.spec.leaf().private_key(&own.chain.keys)?.as_ref())?;
+    for intermediate in &own.sent()[1..] {
+        context.add_extra_chain_cert(x509(intermediate)?)?;
+    }
+    if let Some(staple) = own.chain.staple.clone() {
+        context.set_status_callback(move |ssl| ssl.set_ocsp_status(&staple).map(|()| true))?;
+    }
+    Ok(())
+}
+
+/// Once, as servers do. `SSL_CTX_compress_certs` would pass over the keys that providers add.
+pub fn compress(context: &mut SslContextBuilder) -> Result<()> {
+    let (mut bytes, mut original) = (null_mut(), 0);
+    // SAFETY: the first call allocates `bytes`, and the second copies them.
+    let status = unsafe {
+        let length =
+            SSL_CTX_get1_compressed_cert(context.as_ptr(), ZLIB, &mut bytes, &mut original);
+        ensure!(length > 0, "libssl could not compress the chain");
+        let status = SSL_CTX_set1_compressed_cert(context.as_ptr(), ZLIB, bytes, length, original);
+        openssl_sys::OPENSSL_free(bytes.cast());
+        status
+    };
+    ensure!(status == 1, "libssl did not take the compressed chain");
+    Ok(())
+}
+
+pub fn trust(context: &mut SslContextBuilder, peer: &Identity) -> Result<()> {
+    let mode = SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT;
+    context.set_verify(mode);
+    context.cert_store_mut().add_cert(x509(peer.anchor())?)?;
+    let mut flags = X509VerifyFlags::PARTIAL_CHAIN;
+    // A user's chain keeps its dates, and may have expired since.
+    flags.set(X509VerifyFlags::NO_CHECK_TIME, !peer.spec.template.is_empty());
+    context.verify_param_mut().set_flags(flags)?;
+
+    let issuer = peer.chain.issuer().clone();
+    let key = peer.spec.issuer().signer()?.verifying(&issuer.public_key()?)?;
+    let vouching = Arc::new((issuer, key));
+    if let count @ 1.. = peer.spec.scts {
+        let vouching = Arc::clone(&vouching);
+        context.set_verify_callback(mode, move |is_valid, store| {
+            let check = || {
+                transparency::verify(&parse(store.current_cert())?, &vouching.0, count, &vouching.1)
+            };
+            is_valid && (store.error_depth() > 0 || report(check) == 1)
+        });
+    }
+    if peer.spec.ocsp {
+        let check = move |ssl: &SslRef| {
+            let response = ssl.ocsp_status().context("no OCSP response was stapled")?;
+            ocsp::verify(
+                response,
+                &parse(ssl.peer_certificate().as_deref())?,
+                &vouching.0,
+                &vouching.1,
+            )
+        };
+        context.set_status_callback(move |ssl| Ok(report(|| check(ssl)) == 1))?;
+    }
+    Ok(())
+}
+
+fn x509(certificate: &Certificate) -> Result<X509> {
+    Ok(X509::from_der(&certificate.encode())?)
+}
+
+fn parse(certificate: Option<&X509Ref>) -> Result<Certificate> {
+    Certificate::parse(&certificate.context("no certificate")?.to_der()?)
+}

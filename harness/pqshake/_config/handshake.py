@@ -1,0 +1,85 @@
+"""One handshake, with every default filled in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pqshake._config.algorithm import Algorithm
+
+MOST_INTERMEDIATES = 4
+
+
+@dataclass(frozen=True)
+class Template:
+    """A user's certificates, in base64: the leaf first, and no root."""
+
+    name: str
+    certificates: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Handshake:
+    protocol: str
+    flush: str = "library"
+    response_bytes: int = 0
+    stack: str | None = None
+    kex: Algorithm | None = None
+    offer: tuple[Algorithm, ...] = ()
+    # The root first, the leaf last.
+    levels: tuple[Algorithm, ...] = ()
+    client_levels: tuple[Algorithm, ...] = ()
+    template: Template | None = None
+    scts: int = 0
+    ocsp: bool = False
+    compression: str = "none"
+    padding_bytes: int = 0
+    cached: str = "none"
+    cipher: str | None = None
+    up_bytes: int | None = None
+    down_bytes: int | None = None
+
+    @property
+    def auth(self) -> Algorithm | None:
+        return self.levels[-1] if self.levels else None
+
+    @property
+    def algorithms(self) -> list[Algorithm]:
+        used = [self.kex, *self.offer, *self.levels, *self.client_levels]
+        return list(dict.fromkeys(filter(None, used)))
+
+    @property
+    def has_plugin(self) -> bool:
+        return any(algorithm.plugins for algorithm in self.algorithms)
+
+    def marks(self) -> dict[str, bool]:
+        return {
+            "modelled": any(algorithm.is_modelled for algorithm in self.algorithms),
+            "broken": any(algorithm.is_broken for algorithm in self.algorithms),
+        }
+
+    def columns(self) -> dict[str, Any]:
+        issuers = [level.name for level in self.levels[1:-1]]
+        client_ca, client_auth = self.client_levels or (None, None)
+        offer = [share.name for share in self.offer if self.offer != (self.kex,)]
+        return {
+            "protocol": self.protocol,
+            "stack": self.stack,
+            "kex": self.kex and self.kex.name,
+            "offer": " + ".join(offer) or None,
+            "auth": self.auth and self.auth.name,
+            "chain": self.template and self.template.name,
+            "ca": " > ".join(issuers if len(set(issuers)) > 1 else issuers[:1]) or None,
+            "root": self.levels[0].name if self.levels else None,
+            "intermediates": len(issuers) if self.levels else None,
+            "scts": self.scts,
+            "ocsp": self.ocsp,
+            "compression": self.compression,
+            "padding_bytes": self.padding_bytes,
+            "cached": self.cached,
+            "client_auth": client_auth and client_auth.name,
+            "client_ca": client_ca and client_ca.name,
+            "cipher": self.cipher,
+            "flush": self.flush,
+            "up_bytes": self.up_bytes,
+            "down_bytes": self.down_bytes,
+            "response_bytes": self.response_bytes,
+        }

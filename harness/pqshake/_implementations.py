@@ -1,0 +1,81 @@
+"""The code behind an algorithm: whether it is there, what it is, and the sizes that it gives."""
+
+import subprocess
+import sys
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from pqshake import _native
+from pqshake._config.algorithm import Algorithm, Builtin, Plugin
+from pqshake._config.catalogue import CHECKOUT
+from pqshake._errors import InputError, RunError
+from pqshake_emulation.programs import ProgramEndedError
+
+
+class Sizes(NamedTuple):
+    public_key: int
+    # The ciphertext, or the longest signature.
+    output: int
+
+
+def make_ready(algorithms: Iterable[Algorithm]) -> None:
+    """Builds the plug-ins that ship as recipes, and tries out every entry."""
+    algorithms = list(dict.fromkeys(algorithms))
+    elements = list(dict.fromkeys(each for whole in algorithms for each in whole.elements))
+    for element in elements:
+        if isinstance(element.source, Plugin) and not element.source.path.is_file():
+            _build(element, element.source)
+    _native.on_every_core(sizes, dict.fromkeys([*elements, *algorithms]))
+
+
+def is_built(algorithm: Algorithm) -> bool:
+    return all(plugin.path.is_file() for plugin in algorithm.plugins)
+
+
+@cache
+def sizes(algorithm: Algorithm) -> Sizes:
+    """A plug-in that is not built, or that crashes, has those that the catalogue states."""
+    try:
+        if is_built(algorithm):
+            return Sizes(**_native.ask("sizes", algorithm.spec(with_paths=True)))
+    except ProgramEndedError as ending:
+        if not (ending.was_killed and algorithm.plugins):
+            raise InputError(
+                f"{algorithm.place}: {algorithm.name}: {ending.reason}. Mend the entry; "
+                "docs/algorithms.md says how."
+            ) from None
+    if isinstance(algorithm.source, Plugin):
+        stated = dict(algorithm.source.sizes)
+        return Sizes(stated["public_key"], stated["signature" if algorithm.signs else "ciphertext"])
+    return Sizes(*map(sum, zip(*map(sizes, algorithm.elements), strict=True)))
+
+
+def describe(algorithm: Algorithm | None) -> str | None:
+    if algorithm is None:
+        return None
+    return " + ".join(dict.fromkeys(map(_describe_element, algorithm.elements)))
+
+
+def _describe_element(algorithm: Algorithm) -> str:
+    match algorithm.source:
+        case Builtin(library):
+            return f"{library} {_native.versions()[library]}"
+        case Plugin(path) as plugin:
+            return f"plug-in {path.name} ({plugin.sha256[:8] if path.is_file() else 'not built'})"
+    return "model"
+
+
+def _build(algorithm: Algorithm, plugin: Plugin) -> None:
+    recipe = plugin.path.parent.name
+    if plugin.path.parent != CHECKOUT / ".native" / recipe:
+        raise InputError(
+            f"{algorithm.place}: {algorithm.name}: there is no file {plugin.path}. Compile the "
+            "plug-in; its path counts from the file that names it."
+        )
+    scripts = CHECKOUT / "scripts"
+    command = [str(scripts / "as-caller"), str(scripts / "build-native"), recipe]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
+        raise RunError(
+            f"The plug-in of {algorithm.name} did not build. `make retired` tries again."
+        )
