@@ -26,6 +26,7 @@ build-dev: build
 
 retired: build
 	@for recipe in liboqs-0.7.1 liboqs-0.4.0 pqclean-r2; do $(AS_CALLER) scripts/build-native $$recipe || exit; done
+	@if $(AS_CALLER) go version >/dev/null 2>&1; then $(AS_CALLER) scripts/build-native csidh; fi
 
 smoke: build
 	@scripts/smoke experiments/smoke.yaml

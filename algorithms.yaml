@@ -2,9 +2,11 @@
 # Names ignore case, - and _. A name means one version of one specification, for ever.
 # `level` is NIST's post-quantum security category; classical algorithms have none.
 
-# Diffie-Hellman
+# Diffie-Hellman. P-224 is on Käsper's constant-time code, and on the generic code that it replaced.
 X25519: {kind: nike, openssl: X25519, status: standard, aliases: [Curve25519]}
 X448: {kind: nike, openssl: X448, status: standard, aliases: [Curve448]}
+P-224: {kind: nike, openssl: "EC:P-224", status: retired, aliases: [secp224r1]}
+P-224-generic: {kind: nike, openssl: "EC:P-224:generic", status: retired}
 P-256: {kind: nike, openssl: "EC:P-256", status: standard, aliases: [secp256r1, prime256v1]}
 P-384: {kind: nike, openssl: "EC:P-384", status: standard, aliases: [secp384r1]}
 P-521: {kind: nike, openssl: "EC:P-521", status: standard, aliases: [secp521r1]}
@@ -19,9 +21,12 @@ SecP384r1MLKEM1024: {kind: kem, openssl: SecP384r1MLKEM1024, level: 5, status: s
 X448MLKEM1024: {kind: kem, openssl: X448MLKEM1024, level: 5, status: candidate}
 
 # Classical signatures
+RSA-1024: {kind: signature, openssl: "RSA:1024", status: broken}
 RSA-2048: {kind: signature, openssl: "RSA:2048", status: standard}
 RSA-3072: {kind: signature, openssl: "RSA:3072", status: standard}
 RSA-4096: {kind: signature, openssl: "RSA:4096", status: standard}
+ECDSA-P224: {kind: signature, openssl: "EC:P-224", status: retired}
+ECDSA-P224-generic: {kind: signature, openssl: "EC:P-224:generic", status: retired}
 ECDSA-P256: {kind: signature, openssl: "EC:P-256", status: standard, aliases: [ecdsa_secp256r1_sha256]}
 ECDSA-P384: {kind: signature, openssl: "EC:P-384", status: standard, aliases: [ecdsa_secp384r1_sha384]}
 ECDSA-P521: {kind: signature, openssl: "EC:P-521", status: standard, aliases: [ecdsa_secp521r1_sha512]}
@@ -269,3 +274,11 @@ MQDSS-48-r2:
   library:
     {path: .native/pqclean-r2/pqclean-r2.so, prefix: PQCLEAN_MQDSS48_CLEAN_,
      public_key: 46B, secret_key: 16B, signature: 20854B}
+
+# The one post-quantum nike, from Cloudflare's CIRCL. Building it needs Go. Its quantum security is
+# disputed, so it has no level.
+CSIDH-512:
+  kind: nike
+  status: candidate
+  aliases: [CSIDH]
+  library: {path: .native/csidh/csidh.so, public_key: 64B, secret_key: 37B, shared_secret: 64B}

@@ -1,25 +1,32 @@
-# Every algorithm that OpenSSL has and some of liboqs's, over a link without loss.
+# Every algorithm that OpenSSL has, some of liboqs's and each protocol, over a link without loss.
 # `make smoke` fails if one fails.
 name: smoke
 handshakes:
-  - kex:
-      [X25519, X448, P-256, P-384, P-521, ML-KEM-512, ML-KEM-768, ML-KEM-1024,
+  - stack: openssl
+    kex:
+      [X25519, X448, P-224, P-224-generic, P-256, P-384, P-521, ML-KEM-512, ML-KEM-768, ML-KEM-1024,
        X25519MLKEM768, SecP256r1MLKEM768, SecP384r1MLKEM1024, X448MLKEM1024,
        FrodoKEM-640-AES, BIKE-L1, HQC-128, Kyber512, sntrup761]
     auth: ECDSA-P256
-  - kex: X25519
+  - stack: openssl
+    kex: X25519
     auth:
-      [RSA-2048, RSA-3072, RSA-4096, ECDSA-P384, ECDSA-P521, Ed25519, Ed448,
+      [RSA-1024, ECDSA-P224, ECDSA-P224-generic,
+       RSA-2048, RSA-3072, RSA-4096, ECDSA-P384, ECDSA-P521, Ed25519, Ed448,
        ML-DSA-44, ML-DSA-65, ML-DSA-87,
        Falcon-512, Dilithium2, MAYO-1, CROSS-rsdpg-128-fast, UOV-Ip-pkc,
        SLH-DSA-SHA2-128f, SLH-DSA-SHA2-192f, SLH-DSA-SHA2-256f,
        SLH-DSA-SHAKE-128f, SLH-DSA-SHAKE-192f, SLH-DSA-SHAKE-256f]
   # These take up to seconds to sign, so they sign no certificates.
-  - kex: X25519
+  - stack: openssl
+    kex: X25519
     auth:
       [SLH-DSA-SHA2-128s, SLH-DSA-SHA2-192s, SLH-DSA-SHA2-256s,
        SLH-DSA-SHAKE-128s, SLH-DSA-SHAKE-192s, SLH-DSA-SHAKE-256s]
     ca: ECDSA-P256
+  - {protocol: [kemtls, kemtls-pdk], kex: ML-KEM-512, auth: ML-KEM-512, ca: ML-DSA-44}
+  - {protocol: [optls, semistatic], kex: X25519, auth: X25519, ca: Ed25519}
+  - {protocol: [tls13, tls12], kex: X25519, auth: Ed25519, resumption: [none, psk]}
 network:
   rtt: 2ms
   bandwidth: 100Mbit

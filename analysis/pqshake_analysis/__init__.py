@@ -2,3 +2,6 @@
 
 Private to pqshake: the stable interface is `pqshake.load`.
 """
+
+# Stands among the messages of a flight for the bytes that its records add.
+RECORDS = "records"

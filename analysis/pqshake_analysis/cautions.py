@@ -22,6 +22,11 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
         )
     if len(broken := summary[summary["broken"]]):
         yield f"An algorithm is broken in {_name(broken)}. It is here for comparison alone."
+    if len(stacks := summary["stack"].dropna().unique()) > 1:
+        yield (
+            f"This compares across stacks ({', '.join(stacks)}), so a difference may be the "
+            "code's and not the protocol's or the algorithm's."
+        )
     wanted = manifest["experiment"]["samples"]
     if len(short := summary[summary["n"] < wanted]):
         yield (

@@ -11,7 +11,7 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pqshake_analysis import figures, schema, views
+from pqshake_analysis import figures, flights, schema, views
 from pqshake_analysis.cautions import cautions
 from pqshake_analysis.results import Results
 from pqshake_analysis.store import write_text
@@ -40,7 +40,9 @@ class _Section:
     is_cut_short: bool
 
 
-def write_summary(results: Results) -> None:
+def write_tables(results: Results) -> None:
+    write_text(results.folder / schema.FLIGHTS, to_csv(flights.flights(results)))
+    write_text(results.folder / schema.MESSAGES, to_csv(flights.messages(results)))
     write_text(results.folder / schema.SUMMARY, to_csv(results.summary()))
 
 
@@ -86,13 +88,27 @@ def write_report(
         fixed_network=views.describe_network(fixed),
         cautions=list(cautions(summary, results._manifest)),
         sections=[section for section in sections if section.images],
-        table=views.readable(summary),
-        caption=views.caption(summary),
+        tables=[
+            (views.caption(table), views.readable(table))
+            for table in [summary, *map(results.summary, _companions(summary, metric))]
+        ],
+        flights=views.readable_flights(_at_lowest_loss(flights.flights(results))),
+        flights_caption=views.FLIGHTS_CAPTION,
         sizes=views.as_text(drawn[["label", *window, *_SIZE_COLUMNS]].drop_duplicates()),
     )
     path = path or results.folder / schema.REPORT
     write_text(path, page)
     return path
+
+
+def _companions(summary: pd.DataFrame, metric: str) -> list[str]:
+    """Protocols differ in what they have done by the time that the client may send."""
+    differ = len(summary[["protocol", "resumption"]].drop_duplicates()) > 1
+    return ["server_auth_ms", "response_ms"] if differ and metric == schema.DEFAULT_METRIC else []
+
+
+def _at_lowest_loss(table: pd.DataFrame) -> pd.DataFrame:
+    return table.query("loss_pct == loss_pct.min()")
 
 
 def _section(title: str, explanation: str, drawings: Drawings) -> _Section:

@@ -54,11 +54,15 @@ class Results:
         return map(_to_frame, self._tables(None))
 
     def _tables(self, columns: list[str] | None) -> Iterator[pa.Table]:
+        columns = columns or [
+            *self._cells,
+            *(n for n in schema.MEASURED.names if n not in schema.FLIGHT_TIMES),
+        ]
         files = sample_files(self.folder)
         if not files:
             fields = [*pa.Table.from_pylist(self._manifest["cells"]).schema, *schema.MEASURED]
             empty = pa.schema(fields).empty_table()
-            yield empty.select(columns) if columns else empty
+            yield empty.select(columns)
         for file in files:
             try:
                 table = pq.ParquetFile(file).read(columns, use_threads=False)

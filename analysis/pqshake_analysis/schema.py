@@ -7,6 +7,8 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SAMPLES = "samples"
 SUMMARY = "summary.csv"
+FLIGHTS = "flights.csv"
+MESSAGES = "messages.csv"
 REPORT = "report.html"
 
 # Empty in a sample that never got that far.
@@ -19,9 +21,22 @@ MILESTONES = (
     "response_ms",
     "server_done_ms",
 )
-_COUNTS = ("client_bytes", "server_bytes", "packets", "retransmits")
+_COUNTS = (
+    "client_bytes",
+    "server_bytes",
+    "packets",
+    "retransmits",
+    "client_cycles",
+    "server_cycles",
+)
 _COSTS = ("client_cpu_ms", "server_cpu_ms", "disturbance_ms")
-METRICS = MILESTONES + _COUNTS + _COSTS
+# Only the lab stack can tell these.
+SHARES = tuple(
+    f"{end}_{part}_ms" for end in ("client", "server") for part in ("keygen", "derive", "proof")
+)
+METRICS = MILESTONES + _COUNTS + _COSTS + SHARES
+# Lists by flight, which are stored with each sample and shown only as a cell's medians.
+FLIGHT_TIMES = {"flights_sent_ms": "sent_ms", "flights_received_ms": "received_ms"}
 DEFAULT_METRIC = "handshake_ms"
 
 # A stored row is its cell's columns, then these.
@@ -35,6 +50,7 @@ MEASURED = pa.schema(
         ("error", pa.string()),
         *((name, pa.float64()) for name in MILESTONES),
         *((name, pa.int64()) for name in _COUNTS),
-        *((name, pa.float64()) for name in _COSTS),
+        *((name, pa.float64()) for name in _COSTS + SHARES),
+        *((name, pa.list_(pa.float64())) for name in FLIGHT_TIMES),
     ]
 )

@@ -1,23 +1,12 @@
-"""Tables as text. In each format, what a user wrote stays text."""
+"""A table in each format that the commands offer."""
 
-import io
-import re
 from typing import Literal
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+
+from pqshake_analysis import text_tables
 
 Format = Literal["table", "csv", "json", "markdown", "latex"]
-
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-}
-_NUMERIC = r"-|-?\d[-\d.,e\[\] ]*|- \[.*"
 
 
 def render(data: pd.DataFrame, view: pd.DataFrame, style: Format, caption: str = "") -> str:
@@ -26,10 +15,7 @@ def render(data: pd.DataFrame, view: pd.DataFrame, style: Format, caption: str =
         return to_csv(data)
     if style == "json":
         return data.to_json(orient="records", indent=1, double_precision=9) + "\n"
-    is_numeric = [bool(view[name].str.fullmatch(_NUMERIC).all()) for name in view]
-    rows = [list(view.columns), *view.to_numpy().tolist()]
-    writer = {"table": _to_terminal, "markdown": _to_markdown, "latex": _to_latex}[style]
-    return writer(rows, is_numeric, caption)
+    return text_tables.render([list(view.columns), *view.to_numpy().tolist()], style, caption)
 
 
 def to_csv(data: pd.DataFrame, *, header: bool = True) -> str:
@@ -41,34 +27,3 @@ def to_csv(data: pd.DataFrame, *, header: bool = True) -> str:
             # A spreadsheet would run these as formulas.
             data[name] = data[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     return data.to_csv(index=False, header=header, float_format="%.12g", lineterminator="\n")
-
-
-def _to_terminal(rows: list[list[str]], is_numeric: list[bool], caption: str) -> str:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, right in zip(rows[0], is_numeric, strict=True):
-        table.add_column(Text(name), justify="right" if right else "left")
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
-    # Never narrowed to the terminal: a number that is cut short is a wrong number.
-    text = io.StringIO()
-    Console(file=text, width=10_000, color_system=None).print(table)
-    lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    return "\n".join([*lines, caption] if caption else lines) + "\n"
-
-
-def _to_markdown(rows: list[list[str]], is_numeric: list[bool], caption: str) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", text)
-
-    header, *body = ([escape(value) for value in row] for row in rows)
-    rule = ["--:" if right else ":--" for right in is_numeric]
-    lines = ["| " + " | ".join(row) + " |" for row in (header, rule, *body)]
-    return "\n".join([*lines, "", escape(caption)] if caption else lines) + "\n"
-
-
-def _to_latex(rows: list[list[str]], is_numeric: list[bool], caption: str) -> str:
-    escapes = str.maketrans(_LATEX)
-    header, *body = (" & ".join(value.translate(escapes) for value in row) + r" \\" for row in rows)
-    alignment = "".join("r" if right else "l" for right in is_numeric)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline"]
-    return "\n".join([*([f"% {caption}"] if caption else []), *lines, r"\end{tabular}"]) + "\n"

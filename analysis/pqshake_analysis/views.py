@@ -3,12 +3,17 @@
 import math
 import re
 from collections.abc import Mapping
-from itertools import compress
 from typing import Any
 
 import pandas as pd
 
+from pqshake_analysis import text_tables
+
 UNKNOWN = "-"
+FLIGHTS_CAPTION = (
+    "Medians. sent_ms is on the sender's clock and received_ms on the receiver's; the client's "
+    "starts at connect, and the server's at ClientHello."
+)
 # Each network column, and how a person reads a value of it.
 NETWORK_COLUMNS = {
     "rtt_ms": "round trip {} ms",
@@ -39,9 +44,9 @@ def describe_network(values: Mapping[str, Any]) -> str:
 def marked(table: pd.DataFrame, column: str = "label") -> pd.DataFrame:
     """With "modelled" and "broken" in each name that they apply to, for all that people read."""
     present = [mark for mark in ("modelled", "broken") if mark in table]
-    marks = (", ".join(compress(present, flags)) for flags in table[present].to_numpy())
-    names = zip(table[column], marks, strict=True)
-    return table.assign(**{column: [f"{name} ({mark})" if mark else name for name, mark in names]})
+    rows = zip(table[column], table[present].to_numpy(), strict=True)
+    names = [text_tables.marked(name, dict(zip(present, row, strict=True))) for name, row in rows]
+    return table.assign(**{column: names})
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -61,6 +66,15 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
                 _with_interval(value, low, high, decimals) for value, low, high in triples
             ]
     return view
+
+
+def readable_flights(table: pd.DataFrame) -> pd.DataFrame:
+    """Or messages, which are the same on every network."""
+    own = list(table.loc[:, "flight":].columns)
+    times = [name for name in own if name.endswith("_ms")]
+    network = varying_network_columns(table) if times else []
+    view = as_text(marked(table)[["label", *network, *own]].drop_duplicates())
+    return view.assign(**{name: table[name].map(lambda time: fixed(time, 2)) for name in times})
 
 
 def caption(summary: pd.DataFrame) -> str:

@@ -7,6 +7,7 @@ import resource
 import subprocess
 from functools import cache
 from pathlib import Path
+from typing import TextIO
 
 from pqshake_emulation.programs import native_program, tethered
 
@@ -59,3 +60,12 @@ def make_folder(path: Path) -> None:
             folder.mkdir(exist_ok=True)
             if user := caller():
                 os.chown(folder, *user)
+
+
+def open_private(path: Path) -> TextIO:
+    """For appending. A new file is the caller's, and nobody else may read it."""
+    is_new = not path.exists()
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    if is_new and (user := caller()):
+        os.fchown(descriptor, *user)
+    return os.fdopen(descriptor, "a")

@@ -47,7 +47,8 @@ def sizes(algorithm: Algorithm) -> Sizes:
             ) from None
     if isinstance(algorithm.source, Plugin):
         stated = dict(algorithm.source.sizes)
-        return Sizes(stated["public_key"], stated["signature" if algorithm.signs else "ciphertext"])
+        output = {"kem": "ciphertext", "signature": "signature", "nike": "public_key"}
+        return Sizes(stated["public_key"], stated[output[algorithm.kind]])
     return Sizes(*map(sum, zip(*map(sizes, algorithm.elements), strict=True)))
 
 
@@ -76,6 +77,4 @@ def _build(algorithm: Algorithm, plugin: Plugin) -> None:
     scripts = CHECKOUT / "scripts"
     command = [str(scripts / "as-caller"), str(scripts / "build-native"), recipe]
     if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
-        raise RunError(
-            f"The plug-in of {algorithm.name} did not build. `make retired` tries again."
-        )
+        raise RunError(f"The plug-in of {algorithm.name} did not build.")

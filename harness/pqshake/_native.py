@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 
 from pqshake import _host
 from pqshake._config.algorithm import Algorithm
-from pqshake._config.handshake import Handshake
+from pqshake._config.handshake import RSA_TRANSPORT, Handshake
 from pqshake_emulation.programs import Program, native_program, tethered
 
 _Item = TypeVar("_Item")
@@ -41,44 +42,70 @@ def versions() -> dict[str, str]:
     return found
 
 
+@cache
+def cycles_per_second() -> float | None:
+    rate: float | None = ask("cycles")
+    return rate
+
+
 def settings(handshake: Handshake) -> dict[str, Any]:
-    protocol: dict[str, Any]
-    if handshake.kex is None:
-        protocol = {"up": handshake.up_bytes, "down": handshake.down_bytes}
-    else:
-        client = handshake.client_levels
-        protocol = {
-            "kex": _spec(handshake, handshake.kex),
-            "offer": [_spec(handshake, share) for share in handshake.offer],
-            "chain": _chain(
-                handshake,
-                handshake.levels,
-                template=handshake.template.certificates if handshake.template else (),
-                scts=handshake.scts,
-                ocsp=handshake.ocsp,
-                padding=handshake.padding_bytes,
-            ),
-            "client_chain": _chain(handshake, client, is_clients=True) if client else None,
-            "cached": handshake.cached,
-            "compression": handshake.compression,
-            "cipher": "TLS_" + str(handshake.cipher).replace("-", "_"),
-        }
+    raw = {"up": handshake.up_bytes, "down": handshake.down_bytes}
     return {
-        "protocol": {handshake.protocol: protocol},
+        "stack": {handshake.stack: _tls(handshake)} if handshake.stack else {"raw": raw},
         "flush": handshake.flush,
         "response_bytes": handshake.response_bytes,
     }
 
 
-def _spec(handshake: Handshake, algorithm: Algorithm) -> dict[str, Any]:
-    return algorithm.spec(with_paths=True) | {"slot": handshake.algorithms.index(algorithm)}
+def key_folders(handshake: Handshake) -> dict[str, str]:
+    tls = _tls(handshake)
+    chains = {"server": tls["chain"], "client": tls["client_chain"]}
+    return {end: chain["folder"] for end, chain in chains.items() if chain}
 
 
-def _chain(handshake: Handshake, levels: Sequence[Algorithm], **extras: object) -> dict[str, Any]:
-    content = [_CERTIFICATE_PROFILE, versions(), [level.spec() for level in levels], extras]
-    name = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+def _tls(handshake: Handshake) -> dict[str, Any]:
+    def spec(algorithm: Algorithm) -> dict[str, Any]:
+        return algorithm.spec(with_paths=True) | {"slot": handshake.algorithms.index(algorithm)}
+
+    def chain(
+        levels: Sequence[Algorithm], credential: Algorithm | None, **extras: object
+    ) -> dict[str, Any]:
+        content = [_CERTIFICATE_PROFILE, versions(), [level.spec() for level in levels], extras]
+        delegated = None
+        if credential:
+            is_timed = extras.get("is_clients") or handshake.credential_form == "timed"
+            delegated = {"algorithm": spec(credential), "expires": _expiry() if is_timed else None}
+            # A credential is signed with its code points, which may follow from the slots.
+            content += [credential.spec(), delegated, spec(levels[-1])["slot"]]
+        name = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+        folder = str(_host.cache_folder() / "keys" / name)
+        return {"levels": [*map(spec, levels)], "credential": delegated, "folder": folder, **extras}
+
+    kex, client = handshake.kex, handshake.client_levels
     return {
-        "levels": [_spec(handshake, level) for level in levels],
-        "folder": str(_host.cache_folder() / "keys" / name),
-        **extras,
+        "protocol": handshake.protocol,
+        "kex": spec(kex) if kex and kex != RSA_TRANSPORT else None,
+        "offer": [spec(share) for share in handshake.offer if share != RSA_TRANSPORT],
+        "chain": chain(
+            handshake.levels,
+            handshake.credential,
+            template=handshake.template.certificates if handshake.template else (),
+            scts=handshake.scts,
+            ocsp=handshake.ocsp,
+            padding=handshake.padding_bytes,
+        ),
+        "client_chain": chain(client, handshake.client_credential, is_clients=True)
+        if client
+        else None,
+        "cached": handshake.cached,
+        "compression": handshake.compression,
+        "resumption": handshake.resumption,
+        "cipher": "TLS_" + str(handshake.cipher).replace("-", "_"),
     }
+
+
+@cache
+def _expiry() -> int:
+    """A credential may last a week. Within a day this stays the same, so its keys are cached."""
+    day = 24 * 3600
+    return (int(time.time()) // day + 7) * day

@@ -46,6 +46,16 @@ pub const SCHEMES: &Table = &[
     ("slhdsa_shake_256f", 0x091c),
 ];
 
+/// The schemes of static Diffie-Hellman keys (draft-rescorla-tls13-semistatic-dh-00). The last two
+/// have since been assigned to ML-DSA; a cell says which is meant.
+pub const SEMI_STATIC: &Table = &[
+    ("secp256r1", 0x0901),
+    ("secp384r1", 0x0902),
+    ("secp521r1", 0x0903),
+    ("X25519", 0x0904),
+    ("X448", 0x0905),
+];
+
 pub fn find(table: &Table, name: &str) -> Option<u16> {
     table.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, number)| number)
 }

@@ -8,12 +8,16 @@ use serde::Deserialize;
 
 use crate::c_interface::plugin::Library;
 use crate::c_interface::{liboqs, stateful};
-use crate::code_points::{self, FIRST_PRIVATE_GROUP, FIRST_PRIVATE_SCHEME, GROUPS, SCHEMES};
+use crate::code_points::{
+    self, FIRST_PRIVATE_GROUP, FIRST_PRIVATE_SCHEME, GROUPS, SCHEMES, SEMI_STATIC,
+};
 use crate::combine::{CombinedKem, CombinedSigner};
-use crate::evp::{EvpKem, EvpSigner, KeyType};
+use crate::evp::{EvpKem, EvpSigner, GenericCurve, KeyType};
 use crate::model::Model;
 use crate::pki::{Identifiers, der};
 use crate::{Kem, KeyPair, Signer, Sizes, provider};
+
+const GENERIC_P224: &str = "EC:P-224:generic";
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 pub struct Spec {
@@ -52,16 +56,19 @@ impl Spec {
 
     pub fn kem(&self) -> Result<Box<dyn Kem>> {
         Ok(match &self.source {
+            Source::Openssl(name) if name == GENERIC_P224 => Box::new(GenericCurve::p224()?),
             Source::Openssl(name) => Box::new(EvpKem::new(name.parse()?)),
             Source::Liboqs(name) => Box::new(liboqs::kem(name)?),
             Source::Combine(parts) => Box::new(CombinedKem::new(parts[0].kem()?, parts[1].kem()?)?),
             Source::Model(model) => Box::new(*model),
+            Source::Library(library) if self.kind == Kind::Nike => Box::new(library.nike()?),
             Source::Library(library) => Box::new(library.kem()?),
         })
     }
 
     pub fn signer(&self) -> Result<Box<dyn Signer>> {
         Ok(match &self.source {
+            Source::Openssl(name) if name == GENERIC_P224 => Box::new(GenericCurve::p224()?),
             Source::Openssl(name) => Box::new(EvpSigner::new(name.parse()?)?),
             Source::Liboqs(name) if stateful::has(name) => Box::new(stateful::Xmss::new(name)?),
             Source::Liboqs(name) => Box::new(liboqs::signer(name)?),
@@ -71,6 +78,14 @@ impl Spec {
             Source::Model(model) => Box::new(*model),
             Source::Library(library) => Box::new(library.signer()?),
         })
+    }
+
+    /// For CertificateVerify, where RSA signs with PSS.
+    pub fn handshake_signer(&self) -> Result<Box<dyn Signer>> {
+        match self.native() {
+            Some(rsa @ KeyType::Rsa(_)) => Ok(Box::new(EvpSigner::new(rsa)?.with_pss())),
+            _ => self.signer(),
+        }
     }
 
     pub fn sizes(&self) -> Result<Sizes> {
@@ -98,12 +113,11 @@ impl Spec {
 
     /// Its numbers as a signature scheme: for a handshake's proof, then for a certificate's.
     pub fn schemes(&self) -> [u16; 2] {
-        self.tls_schemes().map(|name| {
-            code_points::find(SCHEMES, &name)
-                .or(self.code_point)
-                .filter(|_| self.signs())
-                .unwrap_or(FIRST_PRIVATE_SCHEME + self.slot)
-        })
+        let known = |name: String| match self.signs() {
+            true => code_points::find(SCHEMES, &name).or(self.code_point),
+            false => code_points::find(SEMI_STATIC, &self.tls_group()),
+        };
+        self.tls_schemes().map(|name| known(name).unwrap_or(FIRST_PRIVATE_SCHEME + self.slot))
     }
 
     /// libssl's name for it as a group.
@@ -117,6 +131,17 @@ impl Spec {
         self.native().map_or_else(provided, |key_type| key_type.tls_schemes())
     }
 
+    /// libssl's name for the curve of an ECDSA key.
+    pub fn curve(&self) -> Option<String> {
+        self.native()
+            .filter(|key_type| matches!(key_type, KeyType::Ec(_)))
+            .map(|key_type| key_type.tls_group())
+    }
+
+    pub fn is_rsa(&self) -> bool {
+        matches!(self.native(), Some(KeyType::Rsa(_)))
+    }
+
     /// A key as libssl takes it.
     pub fn private_key(&self, keys: &KeyPair) -> Result<PKey<Private>> {
         match self.native() {
@@ -128,7 +153,8 @@ impl Spec {
     /// Fails if the entry claims what is not so.
     pub fn check(&self) -> Result<()> {
         if let (Kind::Nike, Source::Openssl(name)) = (self.kind, &self.source) {
-            ensure!(name.parse::<KeyType>()?.is_diffie_hellman(), "its kind should be kem");
+            let is_group = name == GENERIC_P224 || name.parse::<KeyType>()?.is_diffie_hellman();
+            ensure!(is_group, "its kind should be kem");
         }
         if self.native().is_some() {
             ensure!(

@@ -20,6 +20,8 @@ struct Order {
     from: IpAddr,
     to: IpAddr,
     timeout_ns: u64,
+    #[serde(default)]
+    is_first: bool,
 }
 
 #[derive(Serialize)]
@@ -34,6 +36,7 @@ struct Report {
     handshake_ms: Option<f64>,
     first_byte_ms: Option<f64>,
     response_ms: Option<f64>,
+    key_log: Option<String>,
     #[serde(flatten)]
     account: Account,
 }
@@ -60,6 +63,7 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
             let Some(sample) = samples.get_mut(&id) else { continue };
             match sample.step(wakeup.at, &mut scratch) {
                 Ok(false) => {}
+                Ok(true) if settings.awaits_close() && sample.is_open() => {}
                 outcome => {
                     ended.extend(samples.remove(&id).map(|sample| (id, sample, outcome.err())))
                 }
@@ -90,7 +94,11 @@ impl Sample {
         let socket = tcp_socket().context("opening a socket")?;
         socket.bind(&SocketAddr::new(order.from, 0).into())?;
         let address = socket.local_addr()?.as_socket();
-        let session = stack.session(Wire::new(Some(socket), settings.flush))?;
+        let session = stack.session(
+            Wire::new(Some(socket), settings.flush),
+            order.is_first,
+            settings.observations(),
+        )?;
         let mut connection = Connection::new(
             Exchange::new(session, Role::Client, settings.response_bytes),
             Instant::now(),
@@ -120,8 +128,16 @@ impl Sample {
         self.connection.step(Stopwatch::start(), woke, scratch)
     }
 
+    fn is_open(&mut self) -> bool {
+        matches!(self.connection.exchange.session.wire().has_ended(), Ok(false))
+    }
+
     fn report(mut self, id: u64, error: Option<anyhow::Error>) -> Result<Report> {
-        let account = self.connection.account()?;
+        let (account, mut key_log) = (self.connection.account(self.start)?, None);
+        self.connection
+            .exchange
+            .session
+            .observe(&mut |observed| key_log.clone_from(&observed.key_log));
         let milestones = &self.connection.exchange.milestones;
         let reached = |time: Option<Instant>| {
             time.filter(|&time| time <= self.deadline).map(|time| milliseconds(time - self.start))
@@ -151,6 +167,7 @@ impl Sample {
             handshake_ms: reached(milestones.handshake),
             first_byte_ms: reached(milestones.first_byte),
             response_ms: reached(milestones.finished),
+            key_log,
             account,
         })
     }

@@ -33,6 +33,10 @@ pub struct Account {
     disturbance_ms: f64,
     congestion: String,
     mtu: u32,
+    /// When each turn started and, if it wrote a flight, ended.
+    turns_ms: Vec<(f64, Option<f64>)>,
+    /// Key generation, derivation and proof, where the stack can tell them apart.
+    costs_ms: Option<[f64; 3]>,
 }
 
 /// The start of a stretch of work.
@@ -96,7 +100,19 @@ impl Connection {
         self.exchange.session.wire().socket.as_ref().expect("a connection has a socket")
     }
 
-    pub fn account(&mut self) -> Result<Account> {
+    /// Its times count from `origin`.
+    pub fn account(&mut self, origin: Instant) -> Result<Account> {
+        let since = |time| milliseconds(time - origin);
+        let turns = self.exchange.turns.iter();
+        let turns_ms = turns
+            .map(|turn| (since(turn.started), turn.writes.first().map(|_| since(turn.ended))))
+            .collect();
+        let mut costs_ms = None;
+        self.exchange.session.observe(&mut |observed| {
+            costs_ms = observed
+                .costs
+                .map(|costs| [costs.keygen, costs.derive, costs.proof].map(milliseconds));
+        });
         let info = self.tcp_info()?;
         let congestion = self.socket().tcp_congestion()?;
         Ok(Account {
@@ -107,6 +123,8 @@ impl Connection {
             disturbance_ms: milliseconds(self.disturbance),
             congestion: String::from_utf8_lossy(&congestion).trim_end_matches('\0').to_owned(),
             mtu: info.tcpi_pmtu,
+            turns_ms,
+            costs_ms,
         })
     }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::stack::{Role, Session};
+use crate::stack::{Progress, Role, Session};
 
 const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: server.test\r\n\r\n";
 const END_OF_HEAD: &[u8] = b"\r\n\r\n";
@@ -17,18 +17,28 @@ pub struct Milestones {
     /// The first bytes from the peer were taken up.
     pub heard: Option<Instant>,
     pub peer_authenticated: Option<Instant>,
+    /// When a client may send its request, and when a server's handshake has ended.
     pub handshake: Option<Instant>,
     pub first_byte: Option<Instant>,
     pub finished: Option<Instant>,
 }
 
+/// This end took up the last of a flight, and wrote the next.
+pub struct Turn {
+    pub started: Instant,
+    pub ended: Instant,
+    /// Empty if the peer's flight was the last.
+    pub writes: Vec<usize>,
+}
+
 pub struct Exchange {
     pub session: Box<dyn Session>,
     pub milestones: Milestones,
+    pub turns: Vec<Turn>,
     role: Role,
     body_bytes: usize,
+    progress: Progress,
     state: State,
-    handshake_bytes: Option<usize>,
 }
 
 enum State {
@@ -47,7 +57,8 @@ impl Exchange {
             role,
             body_bytes,
             state: State::Handshake,
-            handshake_bytes: None,
+            turns: Vec::new(),
+            progress: Progress::Shaking,
         }
     }
 
@@ -62,22 +73,26 @@ impl Exchange {
         let flushed = self.session.wire().flush();
         outcome?;
         flushed?;
-        Ok(matches!(self.state, State::Finished))
+        Ok(self.milestones.finished.is_some())
     }
 
-    pub fn handshake_bytes(&mut self) -> usize {
-        self.handshake_bytes.unwrap_or_else(|| self.session.wire().written())
+    pub fn handshake_bytes(&self) -> usize {
+        self.turns.iter().flat_map(|turn| &turn.writes).sum()
     }
 
     fn proceed(&mut self) -> Result<()> {
+        if self.progress != Progress::Complete {
+            self.shake_hands()?;
+        }
         let mut chunk = [0; RECORD_BYTES];
         loop {
             match &mut self.state {
+                State::Handshake if self.progress == Progress::Shaking => return Ok(()),
                 State::Handshake => {
-                    if !self.session.handshake()? {
-                        return Ok(());
+                    if self.role == Role::Client {
+                        self.session.write_all(REQUEST)?;
                     }
-                    self.conclude_handshake()?;
+                    self.state = State::ReadHead(Vec::new());
                 }
                 State::ReadHead(received) => {
                     let Some(length) = read_some(&mut self.session, &mut chunk)? else {
@@ -117,25 +132,35 @@ impl Exchange {
                     self.session.flush()?;
                 }
                 State::Finished => {
-                    self.milestones.finished.get_or_insert_with(Instant::now);
+                    if self.progress == Progress::Complete {
+                        self.milestones.finished.get_or_insert_with(Instant::now);
+                    }
                     return Ok(());
                 }
             }
         }
     }
 
-    fn conclude_handshake(&mut self) -> Result<()> {
+    fn shake_hands(&mut self) -> Result<()> {
+        let (started, earlier) = (Instant::now(), self.session.wire().writes.len());
+        // A request that left for a server which then failed to prove itself counts for nothing.
+        self.progress =
+            self.session.handshake().inspect_err(|_| self.milestones.handshake = None)?;
         self.session.wire().flush()?;
-        let now = Instant::now();
-        // First the proof: the time of some other handshake must not be kept.
-        self.session.assert_negotiated()?;
-        self.milestones.handshake = Some(now);
-        self.milestones.peer_authenticated = self.session.peer_authenticated_at();
-        self.handshake_bytes = Some(self.session.wire().written());
-        if self.role == Role::Client {
-            self.session.write_all(REQUEST)?;
+        let (ended, writes) = (Instant::now(), self.session.wire().writes[earlier..].to_vec());
+        let is_complete = self.progress == Progress::Complete;
+        if is_complete || !writes.is_empty() {
+            self.turns.push(Turn { started, ended, writes });
         }
-        self.state = State::ReadHead(Vec::new());
+        if is_complete {
+            // Nor must the time of some other handshake be kept.
+            self.session.assert_negotiated().inspect_err(|_| self.milestones.handshake = None)?;
+            let proved = &mut self.milestones.peer_authenticated;
+            self.session.observe(&mut |observed| *proved = observed.peer_authenticated_at);
+        }
+        if is_complete || (self.role, self.progress) == (Role::Client, Progress::MayExchange) {
+            self.milestones.handshake.get_or_insert(ended);
+        }
         Ok(())
     }
 

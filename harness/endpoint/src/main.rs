@@ -44,6 +44,7 @@ fn run(command: &str) -> Result<()> {
         "sizes" => control::reply(&catalogue::sizes(&control.settings()?)?),
         "inspect" => control::reply(&catalogue::inspect(control.settings()?)),
         "speed" => control::reply(&speed::run(&control.settings()?)?),
+        "cycles" => control::reply(&cycles::per_second()),
         "versions" => control::reply(&catalogue::versions()),
         _ => bail!("this program is run by pqshake"),
     }

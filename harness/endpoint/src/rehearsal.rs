@@ -1,55 +1,114 @@
 //! One exchange in memory: proves that a configuration works, and gives its sizes and its cost.
 
 use anyhow::{Context, Result, ensure};
+use openssl::base64::encode_block;
 use pqshake_crypto::clock::cpu_time;
+use pqshake_protocols::{Observations, anatomy};
 use serde::Serialize;
 
 use crate::connection::milliseconds;
 use crate::exchange::Exchange;
-use crate::stack::{Role, Settings};
+use crate::stack::{Role, Settings, Stack};
 use crate::wire::Wire;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Rehearsal {
-    /// The writes of each flight that the client's handshake waits for, the client's first.
+    /// The writes of each flight of the handshake, the client's first.
     flights: Vec<Vec<usize>>,
+    /// How many of them are over when the client may send its request.
+    awaited_flights: usize,
+    messages: Vec<Message>,
     /// Both ends, the response included.
     total_bytes: usize,
-    public_key_bytes: usize,
+    /// The certificates that the server would send, before any compression.
     chain_bytes: usize,
     cpu_ms: f64,
+    /// With a key log, also all that each end wrote, in base64.
+    key_log: Option<String>,
+    streams: Option<[String; 2]>,
+}
+
+#[derive(Serialize)]
+struct Message {
+    flight: usize,
+    message: &'static str,
+    bytes: usize,
+    public_key_bytes: usize,
 }
 
 pub fn run(settings: &Settings) -> Result<Rehearsal> {
-    let (client_stack, server_stack) =
-        (settings.stack(Role::Client)?, settings.stack(Role::Server)?);
-    let wire = || Wire::new(None, settings.flush);
-    let mut client =
-        Exchange::new(client_stack.session(wire())?, Role::Client, settings.response_bytes);
-    let mut server =
-        Exchange::new(server_stack.session(wire())?, Role::Server, settings.response_bytes);
-    let mut flights = Vec::new();
-    let start = cpu_time();
-    while client.milestones.finished.is_none() {
-        let up = turn(&mut client, &mut server).context("the client failed")?;
-        let down = turn(&mut server, &mut client).context("the server failed")?;
-        if client.milestones.handshake.is_none() {
-            ensure!(!down.is_empty(), "the handshake stalled");
-            flights.extend([up, down]);
-        }
+    let stacks = [settings.stack(Role::Client)?, settings.stack(Role::Server)?];
+    let Some(tls) = settings.tls() else { return exchange(settings, &stacks, false) };
+    if tls.uses_ticket() {
+        exchange(settings, &stacks, true).context("fetching a ticket")?;
     }
-    Ok(Rehearsal {
-        cpu_ms: milliseconds(cpu_time() - start),
-        flights,
-        chain_bytes: client_stack.chain_bytes(),
-        total_bytes: client.session.wire().written() + server.session.wire().written(),
-        public_key_bytes: client_stack.public_key_bytes(client.session.as_ref())?,
-    })
+    let chain_bytes = tls.server()?.sent().iter().map(|sent| sent.encode().len()).sum();
+    Ok(Rehearsal { chain_bytes, ..exchange(settings, &stacks, false)? })
 }
 
-fn turn(speaker: &mut Exchange, listener: &mut Exchange) -> Result<Vec<usize>> {
-    let earlier = speaker.session.wire().writes.len();
+fn exchange(
+    settings: &Settings,
+    stacks: &[Box<dyn Stack>; 2],
+    is_first: bool,
+) -> Result<Rehearsal> {
+    let open = |stack: &dyn Stack, role| {
+        let observed = Observations { messages: Some(Vec::new()), ..settings.observations() };
+        let session = stack.session(Wire::new(None, settings.flush), is_first, observed)?;
+        anyhow::Ok(Exchange::new(session, role, settings.response_bytes))
+    };
+    let (mut client, mut server) =
+        (open(&*stacks[0], Role::Client)?, open(&*stacks[1], Role::Server)?);
+    let (mut rehearsal, mut streams) = (Rehearsal::default(), [Vec::new(), Vec::new()]);
+    let start = cpu_time();
+    while client.milestones.finished.is_none() || server.milestones.finished.is_none() {
+        let up = turn(&mut client, &mut server).context("the client failed")?;
+        let down = turn(&mut server, &mut client).context("the server failed")?;
+        rehearsal.awaited_flights += 2 * usize::from(client.milestones.handshake.is_none());
+        ensure!(
+            !up.is_empty()
+                || !down.is_empty()
+                || client.milestones.finished.and(server.milestones.finished).is_some(),
+            "the handshake stalled"
+        );
+        rehearsal.total_bytes += up.len() + down.len();
+        if settings.logs_keys {
+            streams.iter_mut().zip([up, down]).for_each(|(stream, bytes)| stream.extend(bytes));
+        }
+    }
+    rehearsal.cpu_ms = milliseconds(cpu_time() - start);
+    for index in 0..client.turns.len() {
+        let turns =
+            [&client, &server].map(|end| end.turns.get(index).map(|turn| turn.writes.clone()));
+        rehearsal.flights.extend(turns.into_iter().flatten().filter(|writes| !writes.is_empty()));
+    }
+    let mut messages = Ok(Vec::new());
+    client.session.observe(&mut |observed| {
+        messages = dissect(observed, settings);
+        rehearsal.key_log.clone_from(&observed.key_log);
+    });
+    rehearsal.streams = settings.logs_keys.then(|| streams.map(|stream| encode_block(&stream)));
+    Ok(Rehearsal { messages: messages?, ..rehearsal })
+}
+
+fn turn(speaker: &mut Exchange, listener: &mut Exchange) -> Result<Vec<u8>> {
     speaker.advance()?;
-    speaker.session.wire().deliver_to(listener.session.wire());
-    Ok(speaker.session.wire().writes[earlier..].to_vec())
+    Ok(speaker.session.wire().deliver_to(listener.session.wire()))
+}
+
+/// The client has seen every message.
+fn dissect(client: &Observations, settings: &Settings) -> Result<Vec<Message>> {
+    let (mut dissected, mut flight) = (Vec::new(), 0);
+    for seen in client.messages.iter().flatten() {
+        // The client's flights are the odd ones.
+        flight += usize::from(seen.is_sent != (flight % 2 == 1));
+        let public_key_bytes =
+            anatomy::public_key_bytes(&seen.bytes, settings.tls().context("not TLS")?)?;
+        dissected.push(Message {
+            flight,
+            message: anatomy::name(&seen.bytes),
+            bytes: seen.bytes.len(),
+            public_key_bytes,
+        });
+    }
+    Ok(dissected)
 }

@@ -6,6 +6,7 @@ use std::net::{Ipv4Addr, Shutdown, SocketAddr};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use pqshake_protocols::Observations;
 use serde::{Deserialize, Serialize};
 
 use crate::connection::{Account, Connection, SCRATCH_BYTES, Stopwatch, milliseconds, tcp_socket};
@@ -36,6 +37,7 @@ struct Report {
 struct Served {
     connection: Connection,
     client: SocketAddr,
+    closes: bool,
     error: Option<anyhow::Error>,
 }
 
@@ -64,10 +66,18 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
                     };
                 let client = client.as_socket().context("a client without an address")?;
                 poller.watch(&socket, lane_of(client))?;
-                let session = stack.session(Wire::new(Some(socket), settings.flush))?;
+                let session = stack.session(
+                    Wire::new(Some(socket), settings.flush),
+                    false,
+                    Observations::default(),
+                )?;
                 let exchange = Exchange::new(session, Role::Server, settings.response_bytes);
-                let mut served =
-                    Served { connection: Connection::new(exchange, started), client, error: None };
+                let mut served = Served {
+                    connection: Connection::new(exchange, started),
+                    client,
+                    closes: settings.awaits_close(),
+                    error: None,
+                };
                 served.step(work, wakeup.at, &mut scratch);
                 // A lane carries one exchange at a time, so whatever this replaces was abandoned.
                 lanes.insert(lane_of(client), served);
@@ -94,19 +104,23 @@ fn lane_of(client: SocketAddr) -> u64 {
 
 impl Served {
     fn step(&mut self, work: Stopwatch, woke: Instant, scratch: &mut [u8]) {
-        let is_done = self.connection.exchange.milestones.finished.is_some()
-            && !self.connection.exchange.session.wire().is_backlogged();
-        if is_done || self.error.is_some() {
+        if self.is_done() || self.error.is_some() {
             return;
         }
-        if let Err(error) = self.connection.step(work, woke, scratch) {
-            self.error = Some(error);
+        self.error = self.connection.step(work, woke, scratch).err();
+        if self.error.is_some() || (self.closes && self.is_done()) {
             let _ = self.connection.socket().shutdown(Shutdown::Write);
         }
     }
 
+    fn is_done(&mut self) -> bool {
+        let exchange = &mut self.connection.exchange;
+        exchange.milestones.finished.is_some() && !exchange.session.wire().is_backlogged()
+    }
+
     fn report(mut self, id: u64) -> Result<Report> {
         let milestones = &self.connection.exchange.milestones;
+        let origin = milestones.heard.unwrap_or_else(Instant::now);
         Ok(Report {
             id,
             error: self.error.as_ref().map(crate::describe),
@@ -114,7 +128,7 @@ impl Served {
                 .heard
                 .zip(milestones.handshake)
                 .map(|(hello, done)| milliseconds(done - hello)),
-            account: Some(self.connection.account()?),
+            account: Some(self.connection.account(origin)?),
         })
     }
 }

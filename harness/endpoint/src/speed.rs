@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use pqshake_crypto::clock::cpu_time;
-use pqshake_crypto::{Kem, Signer, Spec, provider, random_bytes};
+use pqshake_crypto::{Kem, Kind, Signer, Spec, provider, random_bytes};
 use serde::{Deserialize, Serialize};
 
 use crate::cycles;
@@ -46,6 +46,10 @@ pub fn run(request: &Request) -> Result<Vec<Timing>> {
 impl Request {
     fn kem(&self, kem: &dyn Kem) -> Result<Vec<Timing>> {
         let (keygen, (public, decapsulate)) = self.time("keygen", None, || kem.ephemeral())?;
+        if self.algorithm.kind == Kind::Nike {
+            let (peer, _) = kem.ephemeral()?;
+            return Ok(vec![keygen, self.time("derive", None, || decapsulate(&peer))?.0]);
+        }
         let (decode, encapsulate) = self.time("decode", None, || kem.encapsulating(&public))?;
         let (encapsulation, (ciphertext, sent)) = self.time("encapsulate", None, encapsulate)?;
         let (decapsulation, received) =

@@ -79,12 +79,20 @@ impl Wire {
         self.socket.is_some() && self.outbound.len() > self.unflushed
     }
 
-    pub fn written(&self) -> usize {
-        self.writes.iter().sum()
+    /// Gives a copy of what it delivered.
+    pub fn deliver_to(&mut self, peer: &mut Wire) -> Vec<u8> {
+        let bytes = Vec::from(std::mem::take(&mut self.outbound));
+        peer.inbound.extend(&bytes);
+        bytes
     }
 
-    pub fn deliver_to(&mut self, peer: &mut Wire) {
-        peer.inbound.append(&mut self.outbound);
+    pub fn drain(&mut self, take: impl FnOnce(&[u8])) {
+        take(self.inbound.make_contiguous());
+        self.inbound.clear();
+    }
+
+    pub fn has_ended(&self) -> io::Result<bool> {
+        Ok(self.ending.transpose()?.is_some())
     }
 }
 

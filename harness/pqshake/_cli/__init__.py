@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pqshake._cli import analyse, catalogue, doctor, run, sizes
+from pqshake._cli import analyse, catalogue, doctor, keys, run, sizes
 from pqshake._errors import InputError, RunError, as_public_errors
 
 _BAD_INPUT, _FAILURE = 2, 1
@@ -22,7 +22,9 @@ for _command in (
     analyse.summary,
     analyse.export,
     analyse.report,
+    analyse.flights,
     sizes.sizes,
+    keys.keys,
     catalogue.algorithms,
     catalogue.speed,
     doctor.doctor,

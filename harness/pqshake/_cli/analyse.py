@@ -43,6 +43,22 @@ def export(folder: Folder, where: Where = None) -> None:
         sys.stdout.write(to_csv(block, header=number == 0))
 
 
+def flights(
+    folder: Folder,
+    messages: Annotated[bool, Option("--messages", help="A row for each message.")] = False,
+    style: Style = "table",
+    where: Where = None,
+) -> None:
+    """Print each cell's flights: their bytes, and when each end was done with them."""
+    from pqshake_analysis import flights, tables, views
+    from pqshake_analysis.results import Results
+
+    results = Results(folder, where or ())
+    table = flights.messages(results) if messages else flights.flights(results)
+    caption = "" if messages else views.FLIGHTS_CAPTION
+    sys.stdout.write(tables.render(table, views.readable_flights(table), style, caption))
+
+
 def report(
     folder: Folder,
     metric: Metric = "handshake_ms",

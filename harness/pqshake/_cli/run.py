@@ -27,6 +27,9 @@ def run(
     let_cores_sleep: Annotated[
         bool, Option("--let-cores-sleep", help="Save power, at a cost in accuracy.")
     ] = False,
+    key_log: Annotated[
+        Path | None, Option(metavar="FILE", help="Append each sample's secrets, as SSLKEYLOGFILE.")
+    ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the cells and a time estimate, and stop.")
     ] = False,
@@ -39,7 +42,7 @@ def run(
     from pqshake._sweep.sweep import Options
     from pqshake_analysis import tables, views
 
-    options = Options(out, samples, link, concurrency, strict, let_cores_sleep)
+    options = Options(out, samples, link, concurrency, strict, let_cores_sleep, key_log)
     if dry_run:
         experiment = resolve(file, samples, strict=strict)
         cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)

@@ -53,11 +53,11 @@ def _source(value: Value, kind: str, find: Callable[[Value], Algorithm]) -> Sour
         return Builtin(value.key, value.text())
     if value.key == "combine":
         return _combination(value, kind, find)
+    if value.key == "library":
+        return _plugin(value, kind)
     if kind == "nike":
         raise value.error("it cannot give a nike", "Make its kind kem.")
-    if value.key == "liboqs":
-        return Builtin(value.key, value.text())
-    return _model(value, kind) if value.key == "model" else _plugin(value, kind)
+    return _model(value, kind) if value.key == "model" else Builtin(value.key, value.text())
 
 
 def _combination(value: Value, kind: str, find: Callable[[Value], Algorithm]) -> Combination:
@@ -91,8 +91,9 @@ def _model(value: Value, kind: str) -> Model:
 
 
 def _plugin(value: Value, kind: str) -> Plugin:
-    is_kem = kind == "kem"
-    required = ["path", "public_key", "secret_key", "ciphertext" if is_kem else "signature"]
+    is_kem = kind != "signature"
+    output = {"kem": ["ciphertext"], "signature": ["signature"], "nike": []}[kind]
+    required = ["path", "public_key", "secret_key", *output]
     keys = _with_keys(value, required, ["prefix", "shared_secret"] if is_kem else ["prefix"])
     sizes = {key: _size(keys[key]) for key in required[1:]}
     if is_kem:

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -18,6 +18,7 @@ from pqshake._config.feasibility import obstacle
 from pqshake._config.grid import MOST_CELLS, expand
 from pqshake._config.handshake import Handshake
 from pqshake._config.networks import parse_networks
+from pqshake._config.protocol_rules import why_lab
 from pqshake._errors import InputError
 from pqshake_emulation.shape import Shape
 
@@ -77,6 +78,9 @@ class Experiment:
         slug = re.sub(r"[^\w.]+", "-", self.name)[:60].strip("-.") or "experiment"
         return Path("results", f"{slug}-{self.identity[:8]}")
 
+    def narrowed_to(self, handshakes: Collection[Handshake]) -> "Experiment":
+        return replace(self, cells=tuple(c for c in self.cells if c.handshake in handshakes))
+
     def algorithms(self) -> dict[str, Any]:
         used = (algorithm for handshake in self.handshakes for algorithm in handshake.algorithms)
         return {algorithm.name: algorithm.spec() for algorithm in used}
@@ -120,6 +124,7 @@ def _labelled_handshakes(
     points = expand(grids, handshake_grid.parsers(catalogue), notes)
     resolved = [handshake_grid.resolve(point) for point in points]
     _implementations.make_ready(each for handshake in resolved for each in handshake.algorithms)
+    resolved = _with_stacks(resolved)
     made = labels.from_differences(resolved)
     labelled: dict[str, Handshake] = {}
     skipped: dict[str, Skipped] = {}
@@ -133,12 +138,28 @@ def _labelled_handshakes(
             )
         if blocked := obstacle(handshake):
             key, reason = blocked
-            source = point.sources.get(key) or point.sources.get("ca") or point.grid
+            source = (
+                point.sources.get(key)
+                or point.sources.get("ca" if key == "root" else "")
+                or point.grid
+            )
             skipped[label] = Skipped(label, reason, f"{source.place}: {source.key}")
     if len(skipped) == len(labelled):
         raise refusal(list(skipped.values()))
     runnable = {label: handshake for label, handshake in labelled.items() if label not in skipped}
     return runnable, list(skipped.values())
+
+
+def _with_stacks(handshakes: list[Handshake]) -> list[Handshake]:
+    """If any needs the lab stack, it runs all that it can, so that the comparison is fair."""
+    needs_lab = any(why_lab(each) and not obstacle(each) for each in handshakes)
+
+    def default(handshake: Handshake) -> str | None:
+        if handshake.protocol in ("raw", "tls12"):
+            return "openssl" if handshake.protocol == "tls12" else None
+        return "lab" if needs_lab or why_lab(handshake) else "openssl"
+
+    return [replace(each, stack=each.stack or default(each)) for each in handshakes]
 
 
 def refusal(skipped: list[Skipped]) -> InputError:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pqshake._config.algorithm import Algorithm
+from pqshake._config.algorithm import Algorithm, Builtin
 
 MOST_INTERMEDIATES = 4
+# `kex: RSA` in TLS 1.2, where the leaf's own key carries the secret.
+RSA_TRANSPORT = Algorithm("RSA", "kem", Builtin("openssl", "RSA"))
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Handshake:
     compression: str = "none"
     padding_bytes: int = 0
     cached: str = "none"
+    credential: Algorithm | None = None
+    client_credential: Algorithm | None = None
+    credential_form: str | None = None
+    resumption: str = "none"
     cipher: str | None = None
     up_bytes: int | None = None
     down_bytes: int | None = None
@@ -44,7 +50,22 @@ class Handshake:
     @property
     def algorithms(self) -> list[Algorithm]:
         used = [self.kex, *self.offer, *self.levels, *self.client_levels]
-        return list(dict.fromkeys(filter(None, used)))
+        used += [self.credential, self.client_credential]
+        return [each for each in dict.fromkeys(used) if each and each != RSA_TRANSPORT]
+
+    @property
+    def authenticators(self) -> dict[str, Algorithm]:
+        """The key that proves each end, by its name in a grid. The server's is first."""
+        found = {"credential": self.credential} if self.credential else {"auth": self.levels[-1]}
+        if self.client_credential:
+            found["client_credential"] = self.client_credential
+        elif self.client_levels:
+            found["client_auth"] = self.client_levels[-1]
+        return found
+
+    @property
+    def uses_ticket(self) -> bool:
+        return self.resumption != "none" and (self.protocol, self.resumption) != ("optls", "0rtt")
 
     @property
     def has_plugin(self) -> bool:
@@ -77,6 +98,10 @@ class Handshake:
             "cached": self.cached,
             "client_auth": client_auth and client_auth.name,
             "client_ca": client_ca and client_ca.name,
+            "credential": self.credential and self.credential.name,
+            "client_credential": self.client_credential and self.client_credential.name,
+            "credential_form": self.credential_form,
+            "resumption": self.resumption,
             "cipher": self.cipher,
             "flush": self.flush,
             "up_bytes": self.up_bytes,

@@ -10,7 +10,7 @@ from pqshake._config.algorithm import Algorithm
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.document import Value
 from pqshake._config.grid import Point
-from pqshake._config.handshake import MOST_INTERMEDIATES, Handshake
+from pqshake._config.handshake import MOST_INTERMEDIATES, RSA_TRANSPORT, Handshake
 from pqshake._config.pem import read_chain
 
 _CIPHERS = ("AES-128-GCM-SHA256", "AES-256-GCM-SHA384", "CHACHA20-POLY1305-SHA256")
@@ -21,21 +21,36 @@ _MOST_SHARES = 4
 _LEAST_PADDING_BYTES = 16
 _COMMON_KEYS = {"label", "protocol", "flush", "response"}
 _CHAIN_KEYS = ("ca", "root", "intermediates", "chain", "scts", "ocsp", "compression", "padding")
-_TLS_KEYS = ("stack", "offer", "cipher", "cached", "client_auth", "client_ca", *_CHAIN_KEYS)
+_CLIENT_KEYS = ("client_auth", "client_ca", "client_credential")
+_SESSION_KEYS = (
+    "stack",
+    "offer",
+    "cipher",
+    "cached",
+    "resumption",
+    "credential",
+    "credential_form",
+)
+_TLS = ("tls13", "tls12", "kemtls", "kemtls-pdk", "optls", "semistatic")
 # The keys that each protocol needs, then those that it may have.
 _PROTOCOL_KEYS = {
-    "tls13": (("kex", "auth"), _TLS_KEYS),
+    **dict.fromkeys(_TLS, (("kex", "auth"), (*_SESSION_KEYS, *_CHAIN_KEYS, *_CLIENT_KEYS))),
     "raw": (("up", "down"), ()),
 }
 
 
 def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
+    def optional(value: Value) -> Algorithm | None:
+        return None if value.is_none else catalogue.find(value)
+
     return {
-        "kex": catalogue.find,
+        "kex": lambda value: (
+            RSA_TRANSPORT if value.text().upper() == "RSA" else catalogue.find(value)
+        ),
         "auth": catalogue.find,
         "label": Value.text,
         "protocol": lambda value: value.choice(_PROTOCOL_KEYS),
-        "stack": lambda value: value.choice(["openssl"]),
+        "stack": lambda value: value.choice(["openssl", "lab"]),
         "offer": partial(_offer, catalogue),
         "ca": partial(_issuers, catalogue),
         "root": catalogue.find,
@@ -45,8 +60,12 @@ def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
         "ocsp": Value.flag,
         "compression": lambda value: value.choice(["none", "zlib"]),
         "padding": _padding,
-        "cached": lambda value: value.choice(["none", "intermediates"]),
-        "client_auth": lambda value: None if value.is_none else catalogue.find(value),
+        "cached": lambda value: value.choice(["none", "intermediates", "leaf", "stale"]),
+        "resumption": lambda value: value.choice(["none", "psk", "psk-dhe", "0rtt"]),
+        "credential": optional,
+        "client_credential": optional,
+        "credential_form": lambda value: value.choice(["timed", "per-connection"]),
+        "client_auth": optional,
         "client_ca": catalogue.find,
         "cipher": _cipher,
         "flush": lambda value: value.choice(["library", "flight"]),
@@ -57,6 +76,7 @@ def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
 
 
 def resolve(point: Point) -> Handshake:
+    """Without a `stack`, if none is given: that depends on the rest of the experiment."""
     given = point.values
     protocol = given.get("protocol", "tls13")
     _check_keys(point, protocol)
@@ -65,9 +85,14 @@ def resolve(point: Point) -> Handshake:
         return Handshake(protocol, up_bytes=given["up"], down_bytes=given["down"], **common)
     levels = _levels(point)
     client = given.get("client_auth")
+    resumption, cached = given.get("resumption", "none"), given.get("cached", "none")
+    if cached != "stale" and (
+        protocol == "kemtls-pdk" or (protocol, resumption) == ("optls", "0rtt")
+    ):
+        cached = "leaf"
     return Handshake(
         protocol,
-        stack="openssl",
+        stack=given.get("stack"),
         kex=given["kex"],
         offer=given.get("offer", (given["kex"],)),
         levels=levels,
@@ -77,7 +102,11 @@ def resolve(point: Point) -> Handshake:
         ocsp=given.get("ocsp", False),
         compression=given.get("compression", "none"),
         padding_bytes=given.get("padding", 0),
-        cached=given.get("cached", "none"),
+        cached=cached,
+        credential=given.get("credential"),
+        client_credential=given.get("client_credential") if client else None,
+        credential_form=given.get("credential_form", "timed") if given.get("credential") else None,
+        resumption=resumption,
         cipher=given.get("cipher", _CIPHERS[0]),
         **common,
     )
@@ -95,8 +124,14 @@ def _check_keys(point: Point, protocol: str) -> None:
     for key, source in point.sources.items():
         if key not in used:
             raise source.error(f"{protocol} has no use for it", "Remove it, or change `protocol`.")
-    if "client_ca" in point.values and "client_auth" not in point.values:
-        raise point.sources["client_ca"].error("the client has no key", "Add `client_auth`.")
+    needs = {
+        "client_ca": "client_auth",
+        "client_credential": "client_auth",
+        "credential_form": "credential",
+    }
+    for key, needed in needs.items():
+        if key in point.values and needed not in point.values:
+            raise point.sources[key].error("it has nothing to apply to", f"Add `{needed}`.")
 
 
 def _levels(point: Point) -> tuple[Algorithm, ...]:

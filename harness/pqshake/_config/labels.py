@@ -9,7 +9,8 @@ from pqshake._config.handshake import Handshake
 
 _LONGEST = 200
 # A label mentions these only where they are used.
-_EXTRAS = ("scts", "ocsp", "compression", "padding", "cached")
+_EXTRAS = ("scts", "ocsp", "compression", "padding", "cached", "resumption")
+_LEADING = ("protocol", "kex", "auth")
 
 
 def from_template(template: Value, handshake: Handshake) -> str:
@@ -30,9 +31,9 @@ def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
     stated = {handshake: _stated(handshake) for handshake in handshakes}
     labels = {}
     for handshake, fields in stated.items():
-        peers = [other for other in stated.values() if other["protocol"] == handshake.protocol]
+        peers = [other for other in stated.values() if bool(other["up"]) == bool(fields["up"])]
         varying = [name for name in fields if any(fields[name] != peer[name] for peer in peers)]
-        parts = [fields[name] for name in ("kex", "auth") if name in varying]
+        parts = [fields[name] for name in _LEADING if name in varying]
         if handshake.protocol == "raw":
             parts = [f"raw {fields['up']} up, {fields['down']} down"]
         elif not parts:
@@ -40,7 +41,7 @@ def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
         parts += [
             name if fields[name] is True else f"{name} {fields[name]}"
             for name in varying
-            if name not in ("kex", "auth", "up", "down") and fields[name] is not None
+            if name not in (*_LEADING, "up", "down") and fields[name] is not None
         ]
         labels[handshake] = " / ".join(parts)
     return labels
@@ -64,5 +65,11 @@ def _stated(handshake: Handshake) -> dict[str, Any]:
         fields["ca"] = None
     if handshake.client_levels[:1] == handshake.levels[-2:-1]:
         fields["client_ca"] = None
+    if handshake.credential_form == "timed":
+        fields["credential_form"] = None
+    if (handshake.protocol, handshake.cached) == ("kemtls-pdk", "leaf"):
+        fields["cached"] = None
+    if handshake.cipher == "AES-128-GCM-SHA256":
+        fields["cipher"] = None
     plain = _fields(Handshake(handshake.protocol))
     return fields | {name: None for name in _EXTRAS if fields[name] == plain[name]}

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, TextIO
 
 from pqshake._config.handshake import Handshake
 from pqshake._sweep import samples
@@ -47,6 +47,7 @@ class Dispatcher:
         self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
         self.broken = broken
+        self.key_log: TextIO | None = None
         self.finished = 0
         self.most_in_flight = 0
 
@@ -97,7 +98,7 @@ class Dispatcher:
         self.most_in_flight = max(self.most_in_flight, len(self._in_flight))
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
-        self._endpoints[task.cell.handshake].client.send(order)
+        self._endpoints[task.cell.handshake].client.send(order | {"is_first": task.is_first})
 
     def _pass_over(self, task: Task) -> None:
         """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
@@ -127,6 +128,8 @@ class Dispatcher:
     def _collect_from_server(self, server: Program, report: Mapping[str, Any]) -> None:
         attempt = self._in_flight[report["id"]]
         attempt.client = report
+        if self.key_log and report["key_log"]:
+            self.key_log.write(report["key_log"])
         lateness_ms = self._testbed.link.lateness_ms(attempt.lane)
         attempt.lateness_ms = lateness_ms - attempt.lateness_before_ms
         server.send({"id": report["id"], "client": report["address"]})

@@ -20,14 +20,20 @@ class Endpoints:
 
 
 def start_endpoints(
-    resources: ExitStack, spaces: Namespaces, handshake: Handshake, number: int, cpu_ms: float
+    resources: ExitStack,
+    spaces: Namespaces,
+    handshake: Handshake,
+    number: int,
+    cpu_ms: float,
+    *,
+    logs_keys: bool,
 ) -> Endpoints:
     settings = _native.settings(handshake) | {"port": _FIRST_PORT + number}
     programs = []
     for role, space in (("client", spaces.client), ("server", spaces.server)):
         command = space.inside(_native.endpoint_command(role))
         programs.append(resources.enter_context(Program(f"The {role}", command)))
-        programs[-1].send(settings)
+        programs[-1].send(settings | {"logs_keys": logs_keys and role == "client"})
     for program in programs:
         program.answer()
         if cpu_ms < _SLOW_MS:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from pqshake import _implementations
+from pqshake import _implementations, _native
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._sweep import folder
@@ -38,6 +38,8 @@ def new_manifest(
         "warnings": list(warnings),
         "skipped": [{"label": item.label, "reason": item.reason} for item in experiment.skipped],
         "cells": [_columns(cell, link) for cell in experiment.cells],
+        "cycles_per_second": _native.cycles_per_second(),
+        "messages": {cell.label: rehearsals[cell.handshake].anatomy() for cell in experiment.cells},
         "sizes": [
             {"cell": cell.number, **rehearsals[cell.handshake].sizes(cell.network)}
             for cell in experiment.cells
@@ -71,5 +73,5 @@ def _columns(cell: Cell, link: str) -> dict[str, Any]:
         "link": link,
         **cell.handshake.marks(),
         "kex_impl": _implementations.describe(cell.handshake.kex),
-        "auth_impl": _implementations.describe(cell.handshake.auth),
+        "auth_impl": _implementations.describe(cell.handshake.credential or cell.handshake.auth),
     }

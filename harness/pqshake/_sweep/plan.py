@@ -28,6 +28,8 @@ class Task:
     cell: Cell
     sample: int
     block: int
+    # The full handshake that fetches a ticket.
+    is_first: bool = False
 
 
 def tasks(experiment: Experiment, is_stored: NDArray[np.bool_]) -> Iterator[Task]:

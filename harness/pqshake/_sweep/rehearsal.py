@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pqshake import _native
 from pqshake._config.experiment import Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._errors import RunError
+from pqshake_analysis import RECORDS
 from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
 
@@ -21,10 +23,12 @@ _LARGEST_STOCK_CHAIN_BYTES = 100 * 1024
 
 @dataclass(frozen=True)
 class Rehearsal:
-    # The writes of each flight until the client may send its request; the client's come first.
+    # The writes of each flight of the handshake; the client's come first.
     flights: Sequence[Sequence[int]] = ()
+    # How many of them are over when the client may send its request.
+    awaited_flights: int = 0
+    messages: Sequence[Mapping[str, Any]] = ()
     total_bytes: int = 0
-    public_key_bytes: int | None = None
     chain_bytes: int = 0
     cpu_ms: float = 0
     error: str | None = None
@@ -34,14 +38,26 @@ class Rehearsal:
             names = ("round_trips", "client_hello_bytes", "server_flight_bytes", "spare_bytes")
             return dict.fromkeys((*names, "public_key_bytes"))
         senders = [_Sender(network), _Sender(network)]
-        extra = sum(senders[i % 2].send(flight) - 1 for i, flight in enumerate(self.flights))
+        bursts = [senders[index % 2].send(flight) for index, flight in enumerate(self.flights)]
+        awaited = bursts[: self.awaited_flights]
         return {
-            "round_trips": 1 + len(self.flights) // 2 + extra,
+            "round_trips": 1 + sum(awaited) - len(awaited) // 2,
             "client_hello_bytes": sum(self.flights[0]),
-            "server_flight_bytes": sum(self.flights[-1]),
-            "public_key_bytes": self.public_key_bytes,
-            "spare_bytes": senders[1].spare_bytes,
+            "server_flight_bytes": max(map(sum, self.flights[1::2])),
+            "public_key_bytes": sum(message["public_key_bytes"] for message in self.messages),
+            "spare_bytes": min(senders[1].spare_bytes),
         }
+
+    def anatomy(self) -> list[Mapping[str, Any]]:
+        """The messages, and after those of each flight the rest of its bytes."""
+        rows = []
+        for flight, writes in enumerate(self.flights, start=1):
+            messages = [message for message in self.messages if message["flight"] == flight]
+            rest = sum(writes) - sum(message["bytes"] for message in messages)
+            name = RECORDS if messages else "data"
+            rows += messages
+            rows.append({"flight": flight, "message": name, "bytes": rest, "public_key_bytes": 0})
+        return rows
 
     def packets(self, network: Shape) -> float:
         """Roughly: each segment, its acknowledgement, and the opening and closing."""
@@ -73,7 +89,7 @@ def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) 
                 f"initcwnd {network.initcwnd} is not reached: the receiver's window holds a "
                 "first flight to about 64 kB, as it does with stock Linux clients."
             )
-        if rehearsal.chain_bytes > _LARGEST_STOCK_CHAIN_BYTES:
+        if rehearsal.chain_bytes > _LARGEST_STOCK_CHAIN_BYTES and cell.handshake.cached != "leaf":
             found.append(
                 f"{cell.label}: its chain has {rehearsal.chain_bytes:,} bytes. It completes here, "
                 "but stock clients refuse one over 100 KiB."
@@ -83,7 +99,8 @@ def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) 
 
 def _rehearse(handshake: Handshake) -> Rehearsal:
     try:
-        return Rehearsal(**_native.ask("rehearse", _native.settings(handshake)))
+        found = _native.ask("rehearse", _native.settings(handshake))
+        return Rehearsal(**{key: value for key, value in found.items() if value is not None})
     except ProgramEndedError as ending:
         return Rehearsal(error=ending.reason)
 
@@ -94,7 +111,7 @@ class _Sender:
     def __init__(self, network: Shape) -> None:
         self._segment_bytes = network.mtu - _HEADER_BYTES
         self._window = network.initcwnd
-        self.spare_bytes = 0
+        self.spare_bytes: list[int] = []
 
     def send(self, writes: Sequence[int]) -> int:
         """How many bursts the flight takes."""
@@ -106,7 +123,7 @@ class _Sender:
                 used = math.ceil(used / self._segment_bytes) * self._segment_bytes
             used += write
         receivable = _FIRST_RECEIVE_WINDOW_BYTES // self._segment_bytes
-        self.spare_bytes = min(self._window, receivable) * self._segment_bytes - used
+        self.spare_bytes.append(min(self._window, receivable) * self._segment_bytes - used)
         left, bursts = math.ceil(used / self._segment_bytes), 0
         while left:
             sent = min(left, self._window, receivable << bursts)

@@ -16,7 +16,7 @@ from pqshake_analysis.results import Results
 
 def run_experiment(path: Path, options: Options) -> Results:
     # Only a finished run needs matplotlib.
-    from pqshake_analysis.report import write_report, write_summary
+    from pqshake_analysis.report import write_report, write_tables
 
     experiment = resolve(path, options.samples, strict=options.strict)
     folder = options.out or experiment.default_folder
@@ -24,7 +24,7 @@ def run_experiment(path: Path, options: Options) -> Results:
         sweep = prepare(experiment, options)
         broken = sweep.measure() if sweep else {}
         results = Results(folder)
-        write_summary(results)
+        write_tables(results)
         report = write_report(results)
     for caution in cautions(results.summary(), results._manifest):
         warn(caution)

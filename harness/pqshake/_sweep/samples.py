@@ -2,15 +2,18 @@
 
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
+from pqshake import _native
 from pqshake._sweep.plan import Task
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane
 
 Row = dict[str, Any]
+Turns = Sequence[tuple[float | None, float | None]]
 _HOST = platform.node()
 _CLIENT_MILESTONES = (
     "connect_ms",
@@ -42,12 +45,18 @@ def joined(attempt: Attempt, server: Mapping[str, Any]) -> Row:
     for end in ends:
         _check_path(attempt.lane, end)
     row = _outcome(attempt.task, attempt.started_at_ns, client["status"], client["error"])
+    if client["status"] == "ok" and server["error"]:
+        # In 0-RTT the response comes before the server has checked the client's Finished.
+        return row | {"status": "failed", "error": f"the server: {server['error']}"}
     if client["status"] == "failed" and server["error"]:
         row["error"] += f" (the server: {server['error']})"
     row |= {name: client[name] for name in _CLIENT_MILESTONES}
     if client["handshake_ms"] is not None:
         row["tls_ms"] = client["handshake_ms"] - client["connect_ms"]
+    for name, end in zip(("client", "server"), ends, strict=False):
+        row |= _costs(name, end)
     return row | {
+        **_flight_times(client["turns_ms"], server.get("turns_ms", [])),
         "started_at": client["started_at_ns"],
         "server_done_ms": server["server_done_ms"],
         "client_bytes": client["handshake_bytes"],
@@ -78,6 +87,22 @@ def _outcome(task: Task, started_at_ns: int, status: str, error: str | None) -> 
         "started_at": started_at_ns,
         "status": status,
         "error": error,
+    }
+
+
+def _costs(name: str, end: Mapping[str, Any]) -> Row:
+    rate = _native.cycles_per_second()
+    parts = zip(("keygen", "derive", "proof"), end["costs_ms"] or [], strict=False)
+    cycles = {f"{name}_cycles": round(end["cpu_ms"] * rate / 1e3)} if rate else {}
+    return cycles | {f"{name}_{part}_ms": time for part, time in parts}
+
+
+def _flight_times(client: Turns, server: Turns) -> Row:
+    """In each turn, one end takes up the last flight and sends the next, if there is one."""
+    turns = [turn for pair in zip_longest(client, server, fillvalue=(None, None)) for turn in pair]
+    return {
+        "flights_sent_ms": [sent for _, sent in turns],
+        "flights_received_ms": [started for started, _ in turns[1:]],
     }
 
 

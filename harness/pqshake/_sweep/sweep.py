@@ -46,6 +46,7 @@ class Options:
     concurrency: int | None = None
     strict: bool = False
     let_cores_sleep: bool = False
+    key_log: Path | None = None
 
 
 @dataclass
@@ -62,6 +63,8 @@ class Sweep:
     def measure(self) -> dict[Handshake, str]:
         """Returns the handshakes whose endpoints died, and how."""
         with ExitStack() as resources:
+            path = self.options.key_log
+            key_log = resources.enter_context(_host.open_private(path)) if path else None
             testbed = self._build_network(resources)
             manifest = self._manifest(testbed)
             checks = testbed.calibrate()
@@ -75,6 +78,7 @@ class Sweep:
             warm_up = (task for task in self._warm_up() if task.cell.handshake not in broken)
             invocation["warm_up"] = sum(map(len, dispatcher.run(warm_up, None)))
             testbed.link.expect(cell.network for cell in self.experiment.cells)
+            dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
             try:
@@ -115,7 +119,12 @@ class Sweep:
                 continue
             try:
                 endpoints[handshake] = start_endpoints(
-                    resources, testbed.spaces, handshake, number, rehearsal.cpu_ms
+                    resources,
+                    testbed.spaces,
+                    handshake,
+                    number,
+                    rehearsal.cpu_ms,
+                    logs_keys=self.options.key_log is not None,
                 )
             except ProgramEndedError as ending:
                 if not handshake.has_plugin:
@@ -137,8 +146,10 @@ class Sweep:
         for handshake, cell in cells.items():
             rehearsal = self.rehearsals[handshake]
             affordable = int(_WARM_UP_BUDGET_MS / max(rehearsal.cpu_ms, 1))
-            for _ in range(min(_WARM_UP_HANDSHAKES, affordable)):
-                yield plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
+            task = plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
+            if handshake.uses_ticket:
+                yield replace(task, is_first=True)
+            yield from [task] * min(_WARM_UP_HANDSHAKES, affordable)
 
     def _record(self, dispatcher: Dispatcher, writer: SampleWriter, interrupts: Interrupts) -> None:
         pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency)

@@ -15,7 +15,8 @@ pub struct CKem {
     pub(super) keys: Keys,
     pub(super) ciphertext_bytes: usize,
     pub(super) shared_bytes: usize,
-    pub(super) enc: Enc,
+    /// None for Diffie-Hellman, where a new public key is the ciphertext.
+    pub(super) enc: Option<Enc>,
     pub(super) dec: Dec,
 }
 
@@ -30,12 +31,17 @@ impl Kem for CKem {
 
     fn encapsulating(&self, public_key: &[u8]) -> Result<Encapsulate> {
         let (kem, key) = (*self, self.keys.public(public_key)?);
+        let Some(enc) = self.enc else {
+            return Ok(Box::new(move || {
+                let (ours, agree) = kem.ephemeral()?;
+                Ok((ours, agree(&key)?))
+            }));
+        };
         Ok(Box::new(move || {
             let mut ciphertext = vec![0; kem.ciphertext_bytes];
             let mut shared = vec![0; kem.shared_bytes];
             // SAFETY: all three buffers have the algorithm's sizes.
-            let status =
-                unsafe { (kem.enc)(ciphertext.as_mut_ptr(), shared.as_mut_ptr(), key.as_ptr()) };
+            let status = unsafe { enc(ciphertext.as_mut_ptr(), shared.as_mut_ptr(), key.as_ptr()) };
             succeeded("encapsulation", status).map(|()| (ciphertext, shared))
         }))
     }

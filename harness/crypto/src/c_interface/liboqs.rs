@@ -68,7 +68,7 @@ pub fn kem(name: &str) -> Result<CKem> {
             },
             ciphertext_bytes: found.ciphertext,
             shared_bytes: found.shared_secret,
-            enc: found.encaps,
+            enc: Some(found.encaps),
             dec: found.decaps,
         };
         OQS_KEM_free(pointer);

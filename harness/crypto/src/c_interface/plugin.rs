@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use libloading::os::unix::{self as dl, RTLD_LOCAL, RTLD_NOW};
 use serde::Deserialize;
 
-use super::kem::CKem;
+use super::kem::{CKem, Enc};
 use super::signer::{CSigner, Position, Verification};
 use super::{Keys, succeeded};
 use crate::{Kem, KeyPair, Signer, random_bytes};
@@ -26,7 +26,7 @@ pub struct Library {
     prefix: String,
     public_key: usize,
     secret_key: usize,
-    #[serde(alias = "ciphertext", alias = "signature")]
+    #[serde(default, alias = "ciphertext", alias = "signature")]
     output: usize,
     #[serde(default)]
     shared_secret: usize,
@@ -34,24 +34,48 @@ pub struct Library {
 
 impl Library {
     pub fn kem(&self) -> Result<CKem> {
+        let (keys, enc): (_, Enc) =
+            (self.keys("crypto_kem_keypair")?, self.function("crypto_kem_enc")?);
         let kem = CKem {
-            keys: self.keys("crypto_kem_keypair")?,
+            keys,
             ciphertext_bytes: self.output,
             shared_bytes: self.shared_secret,
-            enc: self.function("crypto_kem_enc")?,
+            enc: Some(enc),
             dec: self.function("crypto_kem_dec")?,
         };
         let keys = try_keys(&kem.keys)?;
         let stated = [("ciphertext", self.output), ("shared_secret", self.shared_secret)];
         let [ciphertext, shared] = try_filling(stated, 2, |ciphertext, shared| {
             // SAFETY: the buffers have more room than any scheme needs.
-            succeeded("encapsulation", unsafe {
-                (kem.enc)(ciphertext, shared, keys.public.as_ptr())
-            })
+            succeeded("encapsulation", unsafe { enc(ciphertext, shared, keys.public.as_ptr()) })
         })?;
         let opened = kem.decapsulating(&keys.secret)?(&ciphertext)?;
         ensure!(opened == shared, "decapsulation does not give the encapsulated secret");
         Ok(kem)
+    }
+
+    /// NIST has no interface for these, so it is SUPERCOP's.
+    pub fn nike(&self) -> Result<CKem> {
+        let nike = CKem {
+            keys: self.keys("crypto_dh_keypair")?,
+            ciphertext_bytes: self.public_key,
+            shared_bytes: self.shared_secret,
+            enc: None,
+            dec: self.function("crypto_dh")?,
+        };
+        let (one, other) = (try_keys(&nike.keys)?, nike.generate()?);
+        let [shared, _] =
+            try_filling([("shared_secret", self.shared_secret), ("", 0)], 1, |shared, _| {
+                // SAFETY: the buffer has more room than any scheme needs.
+                succeeded("agreement", unsafe {
+                    (nike.dec)(shared, other.public.as_ptr(), one.secret.as_ptr())
+                })
+            })?;
+        ensure!(
+            nike.decapsulating(&other.secret)?(&one.public)? == shared,
+            "two keys do not agree"
+        );
+        Ok(nike)
     }
 
     pub fn signer(&self) -> Result<CSigner> {

@@ -1,5 +1,6 @@
 //! The algorithms that OpenSSL has.
 
+mod generic_curve;
 mod kem;
 mod signer;
 
@@ -14,6 +15,7 @@ use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private};
 use openssl::pkey_ctx::PkeyCtx;
 
+pub use generic_curve::GenericCurve;
 pub use kem::EvpKem;
 pub use signer::EvpSigner;
 
@@ -35,7 +37,8 @@ pub struct Curve {
     digest: &'static str,
 }
 
-static CURVES: [Curve; 3] = [
+static CURVES: [Curve; 4] = [
+    Curve { name: "P-224", tls_name: "secp224r1", nid: Nid::SECP224R1, digest: "SHA224" },
     Curve { name: "P-256", tls_name: "secp256r1", nid: Nid::X9_62_PRIME256V1, digest: "SHA256" },
     Curve { name: "P-384", tls_name: "secp384r1", nid: Nid::SECP384R1, digest: "SHA384" },
     Curve { name: "P-521", tls_name: "secp521r1", nid: Nid::SECP521R1, digest: "SHA512" },
@@ -51,7 +54,7 @@ impl FromStr for KeyType {
             }
             Some(("EC", name)) => {
                 let curve = CURVES.iter().find(|curve| curve.name == name);
-                Self::Ec(curve.context("the curves are EC:P-256, EC:P-384 and EC:P-521")?)
+                Self::Ec(curve.context("the curves are EC:P-224, EC:P-256, EC:P-384 and EC:P-521")?)
             }
             _ => Self::Named(text.to_owned()),
         };

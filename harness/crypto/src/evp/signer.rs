@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use openssl::pkey::PKey;
-use openssl::sign;
+use openssl::rsa::Padding;
+use openssl::sign::{self, RsaPssSaltlen};
 
 use super::KeyType;
 use crate::pki::{der, public_key_info, public_key_of};
@@ -11,11 +12,16 @@ use crate::{KeyPair, Sign, Signer, Sizes, Verify};
 pub struct EvpSigner {
     key_type: KeyType,
     key_identifier: Vec<u8>,
+    is_pss: bool,
 }
 
 impl EvpSigner {
     pub fn new(key_type: KeyType) -> Result<Self> {
-        Ok(Self { key_identifier: key_type.identifiers()?.key, key_type })
+        Ok(Self { key_identifier: key_type.identifiers()?.key, key_type, is_pss: false })
+    }
+
+    pub fn with_pss(self) -> Self {
+        Self { is_pss: true, ..self }
     }
 }
 
@@ -53,23 +59,32 @@ impl Signer for EvpSigner {
 
     fn signing(&self, secret_key: &[u8]) -> Result<Sign> {
         let (key, digest) = (PKey::private_key_from_der(secret_key)?, self.key_type.digest());
+        let is_pss = self.is_pss;
         Ok(Box::new(move |message| {
             let mut signer = match digest {
                 Some(digest) => sign::Signer::new(digest, &key)?,
                 None => sign::Signer::new_without_digest(&key)?,
             };
+            if is_pss {
+                signer.set_rsa_padding(Padding::PKCS1_PSS)?;
+                signer.set_rsa_pss_saltlen(RsaPssSaltlen::DIGEST_LENGTH)?;
+            }
             Ok(signer.sign_oneshot_to_vec(message)?)
         }))
     }
 
     fn verifying(&self, public_key: &[u8]) -> Result<Verify> {
         let key = PKey::public_key_from_der(&public_key_info(&self.key_identifier, public_key))?;
-        let digest = self.key_type.digest();
+        let (digest, is_pss) = (self.key_type.digest(), self.is_pss);
         Ok(Box::new(move |message, signature| {
             let mut verifier = match digest {
                 Some(digest) => sign::Verifier::new(digest, &key)?,
                 None => sign::Verifier::new_without_digest(&key)?,
             };
+            if is_pss {
+                verifier.set_rsa_padding(Padding::PKCS1_PSS)?;
+                verifier.set_rsa_pss_saltlen(RsaPssSaltlen::DIGEST_LENGTH)?;
+            }
             ensure!(verifier.verify_oneshot(signature, message)?, "bad signature");
             Ok(())
         }))

@@ -1,6 +1,9 @@
 //! One certificate, field by field, so that what is not replaced keeps its bytes.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result, ensure};
+use openssl::asn1::Asn1Time;
 
 use super::{der, public_key_of};
 use crate::Sign;
@@ -91,8 +94,18 @@ impl Certificate {
         &self.fields[ISSUER]
     }
 
-    pub fn validity(&self) -> &[u8] {
-        &self.fields[VALIDITY]
+    /// In Unix time.
+    pub fn period(&self) -> Result<RangeInclusive<i64>> {
+        let epoch = Asn1Time::from_unix(0)?;
+        let read = |time: &[u8]| {
+            let text = String::from_utf8(der::content(time)?)?;
+            ensure!(!text.contains('\0'), "a malformed date");
+            let since = epoch.diff(Asn1Time::from_str(&text)?.as_ref())?;
+            anyhow::Ok(i64::from(since.days) * 86_400 + i64::from(since.secs))
+        };
+        let [start, end] =
+            <[_; 2]>::try_from(der::elements(&self.fields[VALIDITY])?).ok().context("no dates")?;
+        Ok(read(&start)?..=read(&end)?)
     }
 
     pub fn subject(&self) -> &[u8] {
@@ -101,6 +114,10 @@ impl Certificate {
 
     pub fn public_key_info(&self) -> &[u8] {
         &self.fields[PUBLIC_KEY_INFO]
+    }
+
+    pub fn key_algorithm(&self) -> Result<Vec<u8>> {
+        der::elements(self.public_key_info())?.into_iter().next().context("no key")
     }
 
     pub fn public_key(&self) -> Result<Vec<u8>> {

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use pem::{EncodeConfig, LineEnding, Pem};
 use serde::Deserialize;
 
-use super::{Certificate, der, issuance};
+use super::delegation::{Credential, CredentialSpec};
+use super::{Certificate, der, issuance, public_key_info, public_key_of};
 use crate::{KeyPair, Spec};
 
 #[derive(Clone, Deserialize)]
@@ -25,6 +26,10 @@ pub struct ChainSpec {
     pub ocsp: bool,
     #[serde(default)]
     pub padding: usize,
+    #[serde(default)]
+    pub credential: Option<CredentialSpec>,
+    #[serde(default)]
+    pub is_clients: bool,
     /// Where the chain is kept. The caller names it after everything else in here.
     pub folder: PathBuf,
 }
@@ -36,6 +41,7 @@ pub struct Chain {
     /// The leaf's.
     pub keys: KeyPair,
     pub staple: Option<Vec<u8>>,
+    pub credential: Option<Credential>,
 }
 
 impl ChainSpec {
@@ -81,6 +87,18 @@ impl Chain {
         if let Some(staple) = &self.staple {
             fs::write(draft.join("staple.der"), staple)?;
         }
+        if let Some((spec, credential)) = spec.credential.as_ref().zip(self.credential.as_ref()) {
+            let public =
+                public_key_info(&spec.algorithm.identifiers()?.key, &credential.keys.public);
+            write_pem(&draft.join("credential-public.pem"), "PUBLIC KEY", vec![public])?;
+            let secret = to_pkcs8(&spec.algorithm, &credential.keys.secret)?;
+            write_pem(&draft.join("credential-key.pem"), "PRIVATE KEY", vec![secret])?;
+            credential
+                .timed
+                .as_ref()
+                .map(|timed| fs::write(draft.join("credential.bin"), timed))
+                .transpose()?;
+        }
         if fs::rename(&draft, &spec.folder).is_err() {
             // Another process made the same chain first, and its keys may be in use.
             fs::remove_dir_all(&draft)?;
@@ -93,19 +111,25 @@ impl Chain {
         let certificates = |name| -> Result<Vec<_>> {
             read(name)?.iter().map(|block| Certificate::parse(block.contents())).collect()
         };
+        let first =
+            |name| anyhow::Ok(read(name)?.first().context("an empty file")?.contents().to_vec());
+        let credential = |credential: &CredentialSpec| {
+            let public = public_key_of(&first("credential-public.pem")?)?;
+            let secret = from_pkcs8(&credential.algorithm, &first("credential-key.pem")?)?;
+            let timed = credential.expires.map(|_| fs::read(spec.folder.join("credential.bin")));
+            anyhow::Ok(Credential { keys: KeyPair { public, secret }, timed: timed.transpose()? })
+        };
         let below_root = certificates("chain.pem")?;
         let keys = KeyPair {
             public: below_root.first().context("no leaf")?.public_key()?,
-            secret: from_pkcs8(
-                spec.leaf(),
-                read("key.pem")?.first().context("no key")?.contents(),
-            )?,
+            secret: from_pkcs8(spec.leaf(), &first("key.pem")?)?,
         };
         Ok(Self {
             root: certificates("root.pem")?.pop().context("no root")?,
             below_root,
             keys,
             staple: spec.ocsp.then(|| fs::read(spec.folder.join("staple.der"))).transpose()?,
+            credential: spec.credential.as_ref().map(credential).transpose()?,
         })
     }
 }

@@ -22,8 +22,7 @@ pub struct Inspection {
 
 pub fn inspect(base64: &str) -> Result<Inspection> {
     let certificate = Certificate::from_base64(base64)?;
-    let key_identifier = der::elements(certificate.public_key_info())?.into_iter().next();
-    let key = match names(&key_identifier.context("no key")?)?.as_slice() {
+    let key = match names(&certificate.key_algorithm()?)?.as_slice() {
         [name] if name == "rsaEncryption" => {
             format!(
                 "RSA:{}",

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Certificate, Chain, ChainSpec, ocsp, profile, public_key_info, transparency};
+use super::delegation::{Credential, DELEGATION_USAGE};
+use super::{Certificate, Chain, ChainSpec, der, ocsp, profile, public_key_info, transparency};
 
 pub fn issue(spec: &ChainSpec, host: &str) -> Result<Chain> {
     let mut certificates = unsigned(spec, host)?;
@@ -26,6 +27,10 @@ pub fn issue(spec: &ChainSpec, host: &str) -> Result<Chain> {
 
     let [.., issuer, certificate] = certificates.as_mut_slice() else { unreachable!("has a root") };
     let (algorithm, sign) = (spec.issuer(), &signers[leaf - 1]);
+    if spec.credential.is_some() {
+        certificate.remove_extension(DELEGATION_USAGE);
+        certificate.add_extension(DELEGATION_USAGE, false, der::NULL);
+    }
     if spec.padding > 0 {
         certificate.signature = vec![0; algorithm.sizes()?.output];
         profile::pad(certificate, spec.padding)?;
@@ -38,7 +43,12 @@ pub fn issue(spec: &ChainSpec, host: &str) -> Result<Chain> {
 
     let root = certificates.remove(0);
     certificates.reverse();
-    Ok(Chain { root, below_root: certificates, keys: keys.remove(leaf), staple })
+    let mut chain =
+        Chain { root, below_root: certificates, keys: keys.remove(leaf), staple, credential: None };
+    if let Some(credential) = &spec.credential {
+        chain.credential = Some(Credential::issue(spec, credential, &chain)?);
+    }
+    Ok(chain)
 }
 
 /// The root first.

@@ -2,17 +2,24 @@
 
 mod certificate;
 mod chain;
+pub mod delegation;
 pub mod der;
+mod identity;
 pub mod inspection;
 mod issuance;
 pub mod ocsp;
 mod profile;
 pub mod transparency;
+mod verification;
+
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 pub use certificate::Certificate;
 pub use chain::{Chain, ChainSpec};
+pub use identity::Identity;
+pub use verification::Verifier;
 
 /// Reserved for tests by RFC 6761.
 pub const SERVER_NAME: &str = "server.test";
@@ -30,4 +37,9 @@ pub fn public_key_info(identifier: &[u8], public_key: &[u8]) -> Vec<u8> {
 
 pub fn public_key_of(public_key_info: &[u8]) -> Result<Vec<u8>> {
     der::bits(der::elements(public_key_info)?.get(1).context("no public key")?)
+}
+
+/// Unix time.
+fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as i64)
 }

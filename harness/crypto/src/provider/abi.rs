@@ -7,6 +7,7 @@ use std::ptr::null;
 use anyhow::Result;
 
 pub const OP_KEYMGMT: c_int = 10;
+pub const OP_KEYEXCH: c_int = 11;
 pub const OP_SIGNATURE: c_int = 12;
 pub const OP_KEM: c_int = 14;
 pub const OP_DECODER: c_int = 21;

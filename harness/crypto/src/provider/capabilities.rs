@@ -6,6 +6,7 @@ use super::abi::{Callback, Param};
 use super::keys::SECURITY_BITS;
 use super::offered;
 
+const TLS_1_2: c_int = 0x0303;
 const TLS_1_3: c_int = 0x0304;
 const NO_BOUND: c_int = 0;
 const NEVER: c_int = -1;
@@ -20,6 +21,8 @@ pub unsafe extern "C" fn list(
     let capability = unsafe { CStr::from_ptr(capability) };
     for algorithm in offered() {
         let (name, code_point) = (&algorithm.name, c_int::from(algorithm.code_point));
+        let (is_kem, oldest) =
+            if algorithm.is_diffie_hellman { (0, TLS_1_2) } else { (1, TLS_1_3) };
         let mut params = match (capability.to_bytes(), algorithm.signs()) {
             (b"TLS-GROUP", false) => vec![
                 Param::text(c"tls-group-name", name),
@@ -27,7 +30,7 @@ pub unsafe extern "C" fn list(
                 Param::text(c"tls-group-alg", name),
                 Param::integer(c"tls-group-id", &code_point),
                 Param::integer(c"tls-group-sec-bits", &SECURITY_BITS),
-                Param::integer(c"tls-group-is-kem", &1),
+                Param::integer(c"tls-group-is-kem", &is_kem),
             ],
             (b"TLS-SIGALG", true) => vec![
                 Param::text(c"tls-sigalg-name", name),
@@ -39,7 +42,7 @@ pub unsafe extern "C" fn list(
             _ => continue,
         };
         params.extend([
-            Param::integer(c"tls-min-tls", &TLS_1_3),
+            Param::integer(c"tls-min-tls", &oldest),
             Param::integer(c"tls-max-tls", &NO_BOUND),
             Param::integer(c"tls-min-dtls", &NEVER),
             Param::integer(c"tls-max-dtls", &NEVER),

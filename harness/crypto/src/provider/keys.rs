@@ -86,6 +86,7 @@ pub fn functions(slot: &Slot) -> *const Dispatch {
         (23, matches as _),
         (40, import as _),
         (41, key_parameters as _),
+        (44, copy_parameters as _),
     ])
 }
 
@@ -139,6 +140,11 @@ extern "C" fn generate(
         Ok(())
     });
     (status == 1).then_some(key)
+}
+
+/// libssl copies no more than that, to have a place for the peer's share.
+extern "C" fn copy_parameters(key: &Key, selection: c_int) -> Option<Box<Key>> {
+    (selection & (SELECT_PUBLIC | SELECT_SECRET) == 0).then(|| Key::new(key.algorithm, Vec::new()))
 }
 
 /// Takes over the key that the decoder made.

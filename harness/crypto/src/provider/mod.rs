@@ -18,7 +18,7 @@ use openssl::provider::Provider;
 use openssl_sys as ffi;
 
 use crate::evp::{EvpKem, KeyType, check};
-use crate::{Kem, KeyPair, Signer, Sizes, Spec};
+use crate::{Kem, KeyPair, Kind, Signer, Sizes, Spec};
 use abi::{Dispatch, Implementation, Param, table};
 pub use abi::{OUR_LIBRARY, report};
 
@@ -33,6 +33,8 @@ struct Offered {
     identifier: Vec<u8>,
     code_point: u16,
     sizes: Sizes,
+    /// libssl then treats it as it does ECDH, in TLS 1.2 as well.
+    is_diffie_hellman: bool,
     primitive: Primitive,
 }
 
@@ -109,7 +111,15 @@ impl Offered {
             (sizes, code_point) = (kem.sizes()?, spec.group());
             primitive = Primitive::Kem(kem);
         }
-        Ok(Self { name, oid, identifier: spec.identifiers()?.key, code_point, sizes, primitive })
+        Ok(Self {
+            name,
+            oid,
+            identifier: spec.identifiers()?.key,
+            code_point,
+            sizes,
+            is_diffie_hellman: spec.kind == Kind::Nike,
+            primitive,
+        })
     }
 
     fn signs(&self) -> bool {
@@ -145,6 +155,7 @@ extern "C" fn query(_: *const c_void, operation: c_int, _: *mut c_int) -> *const
         let functions = match operation {
             abi::OP_KEYMGMT => keys::functions(slot),
             abi::OP_KEM if !algorithm.signs() => operations::kem_functions(),
+            abi::OP_KEYEXCH if algorithm.is_diffie_hellman => operations::exchange_functions(),
             abi::OP_SIGNATURE if algorithm.signs() => operations::signature_functions(),
             abi::OP_DECODER if algorithm.signs() => {
                 properties = c"provider=pqshake,input=der,structure=SubjectPublicKeyInfo";

@@ -1,4 +1,4 @@
-//! What is done with a key: provider-kem(7) and provider-signature(7).
+//! What is done with a key: provider-kem(7), provider-keyexch(7) and provider-signature(7).
 
 use std::ffi::{c_char, c_int, c_void};
 use std::slice::from_raw_parts;
@@ -13,7 +13,11 @@ use super::keys::{Key, Secret, free};
 const MOST_SECRET_BYTES: usize = 1024;
 
 /// OpenSSL keeps a key alive for as long as an operation on it.
-struct Operation(Option<&'static Key>);
+#[derive(Default)]
+struct Operation {
+    key: Option<&'static Key>,
+    peer: Option<&'static Key>,
+}
 
 pub fn kem_functions() -> *const Dispatch {
     table(&[
@@ -23,6 +27,16 @@ pub fn kem_functions() -> *const Dispatch {
         (4, start as _),
         (5, decapsulate as _),
         (6, free::<Operation> as _),
+    ])
+}
+
+pub fn exchange_functions() -> *const Dispatch {
+    table(&[
+        (1, new as _),
+        (2, start as _),
+        (3, derive as _),
+        (4, set_peer as _),
+        (5, free::<Operation> as _),
     ])
 }
 
@@ -39,12 +53,12 @@ pub fn signature_functions() -> *const Dispatch {
 
 impl Operation {
     fn key(&self) -> Result<&'static Key> {
-        self.0.context("no key")
+        self.key.context("no key")
     }
 }
 
 extern "C" fn new(_: *const c_void) -> Box<Operation> {
-    Box::new(Operation(None))
+    Box::default()
 }
 
 extern "C" fn start(
@@ -52,7 +66,7 @@ extern "C" fn start(
     key: Option<&'static Key>,
     _: *const Param,
 ) -> c_int {
-    operation.0 = key.or(operation.0);
+    operation.key = key.or(operation.key);
     1
 }
 
@@ -106,6 +120,23 @@ unsafe extern "C" fn decapsulate(
             hand_over(&open(from_raw_parts(ciphertext, ciphertext_length))?, secret, secret_length)
         }
     })
+}
+
+extern "C" fn set_peer(operation: &mut Operation, peer: Option<&'static Key>) -> c_int {
+    operation.peer = peer;
+    1
+}
+
+unsafe extern "C" fn derive(
+    operation: &Operation,
+    secret: *mut u8,
+    length: &mut usize,
+    room: usize,
+) -> c_int {
+    let Some(peer) = operation.peer else { return 0 };
+    *length = room;
+    // SAFETY: each buffer comes with its length.
+    unsafe { decapsulate(operation, secret, length, peer.public.as_ptr(), peer.public.len()) }
 }
 
 unsafe extern "C" fn sign(

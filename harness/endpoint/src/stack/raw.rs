@@ -3,9 +3,10 @@
 use std::io::{self, Read, Write};
 
 use anyhow::Result;
+use pqshake_protocols::Observations;
 use serde::Deserialize;
 
-use super::{Role, Session, Stack};
+use super::{Progress, Role, Session, Stack};
 use crate::exchange::read_some;
 use crate::wire::Wire;
 
@@ -28,7 +29,7 @@ struct RawSession {
 }
 
 impl Stack for RawStack {
-    fn session(&self, wire: Wire) -> Result<Box<dyn Session>> {
+    fn session(&self, wire: Wire, _: bool, _: Observations) -> Result<Box<dyn Session>> {
         let Flights { up, down } = self.flights;
         let speaks_first = self.role == Role::Client;
         let (own, awaited) = if speaks_first { (up, down) } else { (down, up) };
@@ -37,7 +38,7 @@ impl Stack for RawStack {
 }
 
 impl Session for RawSession {
-    fn handshake(&mut self) -> Result<bool> {
+    fn handshake(&mut self) -> Result<Progress> {
         if self.speaks_first {
             self.wire.write_all(&std::mem::take(&mut self.flight))?;
         }
@@ -45,11 +46,11 @@ impl Session for RawSession {
         while self.awaited > 0 {
             match read_some(&mut self.wire, &mut chunk[..self.awaited.min(4096)])? {
                 Some(length) => self.awaited -= length,
-                None => return Ok(false),
+                None => return Ok(Progress::Shaking),
             }
         }
         self.wire.write_all(&std::mem::take(&mut self.flight))?;
-        Ok(true)
+        Ok(Progress::Complete)
     }
 
     fn wire(&mut self) -> &mut Wire {

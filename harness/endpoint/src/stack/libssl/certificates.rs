@@ -9,10 +9,8 @@ use openssl::ssl::{SslContextBuilder, SslRef, SslVerifyMode};
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509Ref};
 use openssl_sys::SSL_CTX;
-use pqshake_crypto::pki::{Certificate, ocsp, transparency};
+use pqshake_crypto::pki::{Certificate, Identity, ocsp, transparency};
 use pqshake_crypto::provider::report;
-
-use crate::stack::tls::Identity;
 
 /// RFC 8879, 7.3.
 const ZLIB: c_int = 1;

@@ -1,24 +1,17 @@
-//! The handshake messages of a connection, as libssl reports them.
+//! The handshake messages and the secrets of a connection, as libssl reports them.
 
 use std::ffi::{c_int, c_void};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::Instant;
 
 use foreign_types::ForeignTypeRef;
 use openssl::ex_data::Index;
 use openssl::ssl::{Ssl, SslRef};
 use openssl_sys::SSL;
+use pqshake_protocols::code_points::{kind, record};
+use pqshake_protocols::{Observations, anatomy};
 
-use crate::stack::Message;
-
-/// RFC 8446, 4 and 5.1.
-pub const CLIENT_HELLO: u8 = 1;
-const CERTIFICATE_VERIFY: u8 = 15;
-const FINISHED: u8 = 20;
-pub const COMPRESSED_CERTIFICATE: u8 = 25;
-const HANDSHAKE_RECORD: c_int = 22;
-
-static SLOT: LazyLock<Index<Ssl, Trace>> =
+static SLOT: LazyLock<Index<Ssl, Mutex<Trace>>> =
     LazyLock::new(|| Ssl::new_ex_index().expect("libssl has room for one index"));
 
 type Callback = unsafe extern "C" fn(c_int, c_int, c_int, *const u8, usize, *mut SSL, *mut c_void);
@@ -29,55 +22,53 @@ unsafe extern "C" {
 
 #[derive(Default)]
 pub struct Trace {
-    pub messages: Vec<Message>,
-    pub peer_authenticated_at: Option<Instant>,
+    pub observed: Observations,
+    pub has_server_share: bool,
+    kinds: Vec<u8>,
     has_peers_finished: bool,
 }
 
-impl Trace {
-    pub fn attach(ssl: &mut SslRef) {
-        ssl.set_ex_data(*SLOT, Self::default());
-        // SAFETY: `observe` has the signature that libssl calls.
-        unsafe { SSL_set_msg_callback(ssl.as_ptr(), observe) };
-    }
-
-    pub fn of(ssl: &SslRef) -> &Self {
-        ssl.ex_data(*SLOT).expect("every session attaches one")
-    }
+pub fn attach(ssl: &mut SslRef, observed: Observations) {
+    ssl.set_ex_data(*SLOT, Mutex::new(Trace { observed, ..Trace::default() }));
+    // SAFETY: `observe` has the signature that libssl calls.
+    unsafe { SSL_set_msg_callback(ssl.as_ptr(), observe) };
 }
 
-pub fn count(messages: &[Message], kind: u8) -> usize {
-    messages.iter().filter(|message| message.kind == kind).count()
+pub fn of(ssl: &SslRef) -> MutexGuard<'_, Trace> {
+    ssl.ex_data(*SLOT).expect("every session attaches one").lock().expect("a panic aborts")
 }
 
-pub fn signature_bytes(messages: &[Message]) -> usize {
-    let framing = 8;
-    messages
-        .iter()
-        .filter(|message| message.kind == CERTIFICATE_VERIFY)
-        .map(|message| message.bytes - framing)
-        .sum()
+pub fn count(ssl: &SslRef, kind: u8) -> usize {
+    of(ssl).kinds.iter().filter(|&&seen| seen == kind).count()
+}
+
+pub fn log_key(ssl: &SslRef, line: &str) {
+    if let Some(log) = &mut of(ssl).observed.key_log {
+        log.extend([line, "\n"]);
+    }
 }
 
 unsafe extern "C" fn observe(
     is_sent: c_int,
     _version: c_int,
-    record: c_int,
+    content_type: c_int,
     message: *const u8,
     bytes: usize,
     ssl: *mut SSL,
     _: *mut c_void,
 ) {
     // SAFETY: libssl passes the connection that it is working on.
-    let Some(trace) = unsafe { SslRef::from_ptr_mut(ssl) }.ex_data_mut(*SLOT) else { return };
+    let mut trace = of(unsafe { SslRef::from_ptr(ssl) });
     // A message is reported before it is checked, so the proof is the first write that follows it.
     if is_sent == 1 && trace.has_peers_finished {
-        trace.peer_authenticated_at.get_or_insert_with(Instant::now);
+        trace.observed.peer_authenticated_at.get_or_insert_with(Instant::now);
     }
-    if record == HANDSHAKE_RECORD && bytes > 0 {
+    if content_type == c_int::from(record::HANDSHAKE) && bytes > 0 {
         // SAFETY: `message` has `bytes` bytes.
-        let kind = unsafe { *message };
-        trace.has_peers_finished |= is_sent == 0 && kind == FINISHED;
-        trace.messages.push(Message { kind, bytes });
+        let message = unsafe { std::slice::from_raw_parts(message, bytes) };
+        trace.has_peers_finished |= is_sent == 0 && message[0] == kind::FINISHED;
+        trace.has_server_share |= anatomy::has_server_share(message);
+        trace.kinds.push(message[0]);
+        trace.observed.keep(is_sent == 1, message);
     }
 }

@@ -1,0 +1,160 @@
+//! Delegated credentials (RFC 9345): the leaf signs a key, which authenticates the handshake.
+//!
+//! OPTLS adds a form without an expiry, whose signature also covers the client's nonce.
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::{Certificate, Chain, ChainSpec, der, now, public_key_info, public_key_of};
+use crate::{KeyPair, Sign, Signer, Spec};
+
+pub(super) const DELEGATION_USAGE: &[u64] = &[1, 3, 6, 1, 4, 1, 44363, 44];
+const WEEK_SECONDS: i64 = 7 * 24 * 3600;
+
+#[derive(Clone, Deserialize)]
+pub struct CredentialSpec {
+    pub algorithm: Spec,
+    /// In Unix time. None for the form that is signed for each connection.
+    pub expires: Option<i64>,
+}
+
+pub struct Credential {
+    pub keys: KeyPair,
+    pub timed: Option<Vec<u8>>,
+}
+
+/// All of a credential but its time and its signature.
+pub struct Delegator {
+    context: Vec<u8>,
+    key: Vec<u8>,
+    leaf_scheme: u16,
+}
+
+pub(super) struct Expectation {
+    spec: ChainSpec,
+    leaf: Box<dyn Signer>,
+    key_identifier: Vec<u8>,
+    scheme: u16,
+}
+
+struct Parts<'a> {
+    valid_seconds: u32,
+    /// The scheme and the key, as they are signed.
+    key: &'a [u8],
+    leaf_scheme: u16,
+    signature: &'a [u8],
+}
+
+impl Credential {
+    pub(super) fn issue(
+        spec: &ChainSpec,
+        credential: &CredentialSpec,
+        chain: &Chain,
+    ) -> Result<Self> {
+        let keys = credential.algorithm.generate()?;
+        let Some(expires) = credential.expires else { return Ok(Self { keys, timed: None }) };
+        let sign = spec.leaf().handshake_signer()?.signing(&chain.keys.secret)?;
+        let valid_seconds = (expires - chain.leaf().period()?.start()).try_into()?;
+        let timed = Delegator::new(spec, chain, &keys)?.sign(valid_seconds, &[], &sign)?;
+        Ok(Self { keys, timed: Some(timed) })
+    }
+}
+
+impl Delegator {
+    pub fn new(spec: &ChainSpec, chain: &Chain, keys: &KeyPair) -> Result<Self> {
+        let algorithm = &spec.credential.as_ref().context("no credential")?.algorithm;
+        let info = public_key_info(&algorithm.identifiers()?.key, &keys.public);
+        let key = [
+            &algorithm.schemes()[0].to_be_bytes()[..],
+            &(info.len() as u32).to_be_bytes()[1..],
+            &info,
+        ]
+        .concat();
+        Ok(Self {
+            context: context(spec, chain.leaf()),
+            key,
+            leaf_scheme: spec.leaf().schemes()[0],
+        })
+    }
+
+    pub fn for_nonce(&self, nonce: &[u8], sign: &Sign) -> Result<Vec<u8>> {
+        self.sign(0, nonce, sign)
+    }
+
+    fn sign(&self, valid_seconds: u32, nonce: &[u8], sign: &Sign) -> Result<Vec<u8>> {
+        let body =
+            [&valid_seconds.to_be_bytes()[..], &self.key, &self.leaf_scheme.to_be_bytes()].concat();
+        let signature = sign(&[&self.context, &body, nonce].concat())?;
+        Ok([&body[..], &u16::try_from(signature.len())?.to_be_bytes(), &signature].concat())
+    }
+}
+
+impl Expectation {
+    pub(super) fn new(spec: &ChainSpec) -> Result<Self> {
+        let algorithm = &spec.credential.as_ref().context("no credential")?.algorithm;
+        let (key_identifier, scheme) = (algorithm.identifiers()?.key, algorithm.schemes()[0]);
+        Ok(Self {
+            spec: spec.clone(),
+            leaf: spec.leaf().handshake_signer()?,
+            key_identifier,
+            scheme,
+        })
+    }
+
+    pub(super) fn verify(
+        &self,
+        leaf: &Certificate,
+        credential: &[u8],
+        mut nonce: &[u8],
+    ) -> Result<Vec<u8>> {
+        let parts = Parts::of(credential).context("it is malformed")?;
+        ensure!(leaf.extension(DELEGATION_USAGE).is_some(), "the leaf may not delegate");
+        if self.spec.credential.as_ref().is_some_and(|spec| spec.expires.is_some()) {
+            let left = leaf.period()?.start() + i64::from(parts.valid_seconds) - now();
+            ensure!((0..=WEEK_SECONDS).contains(&left), "it has expired, or lasts over a week");
+            nonce = &[];
+        }
+        let (info, body) =
+            (&parts.key[5..], &credential[..credential.len() - parts.signature.len() - 2]);
+        ensure!(
+            der::elements(info)?.first() == Some(&self.key_identifier),
+            "its key has another algorithm"
+        );
+        ensure!(parts.key[..2] == self.scheme.to_be_bytes(), "its key has another scheme");
+        ensure!(
+            parts.leaf_scheme == self.spec.leaf().schemes()[0],
+            "it is signed with another scheme"
+        );
+        let verify = self.leaf.verifying(&leaf.public_key()?)?;
+        verify(&[&context(&self.spec, leaf), body, nonce].concat(), parts.signature)?;
+        public_key_of(info)
+    }
+}
+
+impl<'a> Parts<'a> {
+    fn of(credential: &'a [u8]) -> Option<Self> {
+        let (valid_seconds, rest) = credential.split_first_chunk()?;
+        let [_, _, high, middle, low] = *rest.first_chunk()?;
+        let (key, rest) =
+            rest.split_at_checked(5 + u32::from_be_bytes([0, high, middle, low]) as usize)?;
+        let (leaf_scheme, rest) = rest.split_first_chunk()?;
+        let (length, signature) = rest.split_first_chunk()?;
+        (usize::from(u16::from_be_bytes(*length)) == signature.len()).then_some(Self {
+            valid_seconds: u32::from_be_bytes(*valid_seconds),
+            key,
+            leaf_scheme: u16::from_be_bytes(*leaf_scheme),
+            signature,
+        })
+    }
+}
+
+pub fn public_key_bytes(credential: &[u8]) -> Result<usize> {
+    let parts = Parts::of(credential).context("a malformed credential")?;
+    Ok(public_key_of(&parts.key[5..])?.len() + parts.signature.len())
+}
+
+/// RFC 9345, 4.
+fn context(spec: &ChainSpec, leaf: &Certificate) -> Vec<u8> {
+    let owner = if spec.is_clients { "client" } else { "server" };
+    [format!("{:64}TLS, {owner} delegated credentials\0", "").into_bytes(), leaf.encode()].concat()
+}

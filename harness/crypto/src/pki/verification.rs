@@ -1,0 +1,122 @@
+//! The lab stack's check of a chain: signatures, names, dates and CA flags (RFC 5280, 6.1).
+//!
+//! It takes exactly the algorithms and the length that its cell names.
+
+use anyhow::{Context, Result, ensure};
+
+use super::delegation::Expectation;
+use super::profile::CONSTRAINTS;
+use super::{Certificate, Identifiers, Identity, der, now, ocsp, transparency};
+use crate::{Signer, Verify};
+
+pub struct Verifier {
+    anchor: Certificate,
+    anchor_key: Verify,
+    /// From the anchor down to the leaf's issuer.
+    issuers: Vec<(Identifiers, Box<dyn Signer>)>,
+    leaf_key: Vec<u8>,
+    host: Option<String>,
+    /// A user's chain keeps its dates, and may have expired since.
+    checks_dates: bool,
+    scts: usize,
+    wants_staple: bool,
+    credential: Option<Expectation>,
+}
+
+impl Verifier {
+    pub fn new(peer: &Identity) -> Result<Self> {
+        let issuers =
+            peer.signers().iter().map(|level| Ok((level.identifiers()?, level.signer()?)));
+        let issuers = issuers.collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            anchor: peer.anchor().clone(),
+            anchor_key: issuers[0].1.verifying(&peer.anchor().public_key()?)?,
+            issuers,
+            leaf_key: peer.spec.leaf().identifiers()?.key,
+            host: peer.chain.leaf().host(),
+            checks_dates: peer.spec.template.is_empty(),
+            scts: peer.spec.scts,
+            wants_staple: peer.spec.ocsp,
+            credential: peer
+                .spec
+                .credential
+                .as_ref()
+                .map(|_| Expectation::new(&peer.spec))
+                .transpose()?,
+        })
+    }
+
+    /// Takes the leaf first, and gives it back.
+    pub fn verify(&self, chain: &[&[u8]], staple: Option<&[u8]>) -> Result<Certificate> {
+        let (length, expected) = (chain.len(), self.issuers.len());
+        ensure!(length == expected, "it has {length} certificates, not {expected}");
+        let mut intermediate: Option<(Certificate, Verify)> = None;
+        for (level, encoded) in chain.iter().rev().enumerate() {
+            let (issuer, key) =
+                intermediate.as_ref().map_or((&self.anchor, &self.anchor_key), |(a, b)| (a, b));
+            let certificate = Certificate::parse(encoded)?;
+            self.check_issued(&certificate, issuer, key, &self.issuers[level].0)?;
+            let Some((identifiers, signer)) = self.issuers.get(level + 1) else {
+                return self.check_leaf(&certificate, issuer, key, staple).map(|()| certificate);
+            };
+            let constraints =
+                der::elements(&certificate.extension(CONSTRAINTS).context("an issuer is no CA")?)?;
+            ensure!(
+                constraints.first().is_some_and(|flag| flag == der::TRUE),
+                "an issuer is no CA"
+            );
+            ensure!(certificate.key_algorithm()? == identifiers.key, "a CA has another algorithm");
+            let key = signer.verifying(&certificate.public_key()?)?;
+            intermediate = Some((certificate, key));
+        }
+        anyhow::bail!("it is empty")
+    }
+
+    /// Gives the delegated key.
+    pub fn verify_credential(
+        &self,
+        leaf: &Certificate,
+        credential: &[u8],
+        nonce: &[u8],
+    ) -> Result<Vec<u8>> {
+        self.credential.as_ref().context("none was asked for")?.verify(leaf, credential, nonce)
+    }
+
+    fn check_issued(
+        &self,
+        certificate: &Certificate,
+        issuer: &Certificate,
+        key: &Verify,
+        by: &Identifiers,
+    ) -> Result<()> {
+        ensure!(certificate.issuer() == issuer.subject(), "a certificate has another issuer");
+        ensure!(
+            certificate.signature_algorithm() == by.signature,
+            "a signature has another algorithm"
+        );
+        ensure!(
+            !self.checks_dates || certificate.period()?.contains(&now()),
+            "a certificate is out of date"
+        );
+        key(&certificate.signed_part(), &certificate.signature)
+            .context("certificate signature failure")
+    }
+
+    fn check_leaf(
+        &self,
+        leaf: &Certificate,
+        issuer: &Certificate,
+        key: &Verify,
+        staple: Option<&[u8]>,
+    ) -> Result<()> {
+        ensure!(leaf.key_algorithm()? == self.leaf_key, "the leaf has another algorithm");
+        ensure!(leaf.host() == self.host, "the leaf is for another host");
+        if self.scts > 0 {
+            transparency::verify(leaf, issuer, self.scts, key)?;
+        }
+        if self.wants_staple {
+            ocsp::verify(staple.context("no OCSP response was stapled")?, leaf, issuer, key)?;
+        }
+        Ok(())
+    }
+}

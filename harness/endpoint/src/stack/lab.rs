@@ -1,0 +1,112 @@
+//! Our own protocols, put on a wire.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use pqshake_protocols::settings::Tls;
+use pqshake_protocols::{Config, Connection, Observations, Outcome};
+
+use super::{Progress, Role, Session, Stack};
+use crate::wire::Wire;
+
+pub struct Lab {
+    config: Rc<Config>,
+    settings: Tls,
+    role: Role,
+}
+
+struct LabSession {
+    connection: Connection,
+    wire: Wire,
+    /// A server cannot know whether a handshake is a client's first.
+    expected: Option<Outcome>,
+}
+
+impl Lab {
+    pub fn new(settings: &Tls, role: Role) -> Result<Self> {
+        Ok(Self { config: Rc::new(Config::new(settings, role)?), settings: settings.clone(), role })
+    }
+}
+
+impl Stack for Lab {
+    fn session(
+        &self,
+        wire: Wire,
+        is_first: bool,
+        observed: Observations,
+    ) -> Result<Box<dyn Session>> {
+        let expected = self.settings.expected(is_first);
+        let connection = Connection::new(&self.config, expected.resumed, observed);
+        Ok(Box::new(LabSession {
+            connection,
+            wire,
+            expected: (self.role == Role::Client).then_some(expected),
+        }))
+    }
+}
+
+impl LabSession {
+    fn pump(&mut self) -> io::Result<()> {
+        self.wire.drain(|bytes| self.connection.feed(bytes));
+        loop {
+            let has_more = self.connection.advance();
+            self.wire.write_all(&self.connection.take_output())?;
+            if !has_more.map_err(io::Error::other)? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Session for LabSession {
+    fn handshake(&mut self) -> Result<Progress> {
+        self.pump()?;
+        let progress = self.connection.observed().progress;
+        ensure!(
+            progress == Progress::Complete || !self.wire.has_ended()?,
+            "the peer closed the connection"
+        );
+        Ok(progress)
+    }
+
+    fn wire(&mut self) -> &mut Wire {
+        &mut self.wire
+    }
+
+    /// A flow accepts no algorithm but its cell's, which leaves only its path to check.
+    fn assert_negotiated(&self) -> Result<()> {
+        let found = self.connection.observed().outcome;
+        let expected = self.expected.unwrap_or(found);
+        ensure!(found == expected, "the handshake went as {found:?}, not as {expected:?}");
+        Ok(())
+    }
+
+    fn observe(&self, read: &mut dyn FnMut(&Observations)) {
+        read(&self.connection.observed());
+    }
+}
+
+impl Read for LabSession {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        if self.wire.has_input() {
+            self.pump()?;
+        }
+        match self.connection.read_data(into) {
+            Some(length) => Ok(length),
+            None if self.wire.has_ended()? => Ok(0),
+            None => Err(ErrorKind::WouldBlock.into()),
+        }
+    }
+}
+
+impl Write for LabSession {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.connection.send_data(bytes).map_err(io::Error::other)?;
+        self.wire.write_all(&self.connection.take_output()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.wire.flush()
+    }
+}

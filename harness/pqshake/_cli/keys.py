@@ -1,0 +1,37 @@
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pqshake._cli.options import File
+from pqshake._errors import InputError
+
+
+def keys(
+    file: File,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, for its owner alone.")],
+    label: Annotated[str | None, Option(help="Only the handshake with this label.")] = None,
+) -> None:
+    """Write each handshake's certificates and private keys as PEM, and print where."""
+    from pqshake import _native
+    from pqshake._sweep.rehearsal import rehearse_all
+    from pqshake._sweep.resolution import resolve
+
+    experiment = resolve(file)
+    known = {name: each for each, name in experiment.handshakes.items() if each.levels}
+    chosen = {name: each for name, each in known.items() if label in (None, name)}
+    if not chosen:
+        raise InputError(f"{file}: no such handshake has keys. Its labels: {'; '.join(known)}.")
+    if out.exists():
+        raise InputError(f"{out}: it exists, and nothing is overwritten. Name a new folder.")
+    rehearse_all(experiment.narrowed_to(chosen.values()))
+    out.mkdir(mode=0o700, parents=True)
+    for number, (name, handshake) in enumerate(chosen.items(), start=1):
+        slug = re.sub(r"[^\w+]+", "-", name)[:80].strip("-")
+        for end, source in _native.key_folders(handshake).items():
+            copy = Path(shutil.copytree(source, out / f"{number}-{slug}" / end))
+            for secret in copy.glob("*key.pem"):
+                secret.chmod(0o600)
+            print(copy)

@@ -1,0 +1,100 @@
+//! One end's algorithms and keys, made ready before any clock starts.
+
+use anyhow::{Context, Result};
+use pqshake_crypto::pki::Identity;
+use pqshake_crypto::{Kem, Kind, Spec};
+
+use crate::Role;
+use crate::code_points::version;
+use crate::secrets::{SUITES, Suite};
+use crate::settings::{Cached, Compression, Protocol, Resumption, Tls};
+use crate::steps::credentials::Credentials;
+use crate::steps::tickets::Tickets;
+use crate::steps::trust::Trust;
+
+pub struct Config {
+    pub(crate) role: Role,
+    pub(crate) protocol: Protocol,
+    pub(crate) suite: &'static Suite,
+    pub(crate) kex: Group,
+    pub(crate) offer: Vec<Group>,
+    pub(crate) host: String,
+    pub(crate) own: Option<Credentials>,
+    pub(crate) peer: Option<Trust>,
+    pub(crate) resumption: Resumption,
+    /// Only where the cell resumes with them.
+    pub(crate) tickets: Option<Tickets>,
+    /// Whether a client makes its handshake look like TLS 1.2's, as deployed ones do.
+    pub(crate) is_compatible: bool,
+}
+
+pub(crate) struct Group {
+    pub code_point: u16,
+    pub kem: Box<dyn Kem>,
+    pub is_diffie_hellman: bool,
+}
+
+impl Config {
+    pub fn new(settings: &Tls, role: Role) -> Result<Self> {
+        Self::with_identities(settings, role, settings.server()?, settings.client()?)
+    }
+
+    pub(crate) fn with_identities(
+        settings: &Tls,
+        role: Role,
+        server: Identity,
+        client: Option<Identity>,
+    ) -> Result<Self> {
+        let (protocol, is_compressed) =
+            (settings.protocol, settings.compression == Compression::Zlib);
+        let (own, peer);
+        if role == Role::Server {
+            own = Some(Credentials::new(&server, is_compressed)?);
+            peer = client.map(|client| Trust::new(&client, protocol, false)).transpose()?;
+        } else {
+            own = client.map(|client| Credentials::new(&client, false)).transpose()?;
+            let mut trust = Trust::new(&server, protocol, is_compressed)?;
+            match settings.cached {
+                Cached::Leaf => trust.hold(&server)?,
+                Cached::Stale => trust.hold_stale(&server)?,
+                Cached::None | Cached::Intermediates => {}
+            }
+            peer = Some(trust);
+        }
+        Ok(Self {
+            role,
+            protocol,
+            suite: SUITES
+                .iter()
+                .find(|suite| suite.name == settings.cipher)
+                .context("an unknown suite")?,
+            kex: Group::new(settings.kex.as_ref().context("no key exchange")?)?,
+            offer: settings.offer.iter().map(Group::new).collect::<Result<_>>()?,
+            host: server.chain.leaf().host().context("the leaf names no host")?,
+            own,
+            peer,
+            resumption: settings.resumption,
+            tickets: settings.uses_ticket().then(Tickets::default),
+            is_compatible: true,
+        })
+    }
+
+    pub(crate) fn version(&self) -> u16 {
+        if self.protocol == Protocol::Optls { version::OPTLS } else { version::TLS_1_3 }
+    }
+
+    pub(crate) fn own(&self) -> Result<&Credentials> {
+        self.own.as_ref().context("this end has no certificate")
+    }
+
+    pub(crate) fn peer(&self) -> Result<&Trust> {
+        self.peer.as_ref().context("this end expects no certificate")
+    }
+}
+
+impl Group {
+    fn new(algorithm: &Spec) -> Result<Self> {
+        let is_diffie_hellman = algorithm.kind == Kind::Nike;
+        Ok(Self { code_point: algorithm.group(), kem: algorithm.kem()?, is_diffie_hellman })
+    }
+}

@@ -1,0 +1,178 @@
+//! Each protocol's key schedule. docs/protocols.md has them as tables.
+
+use crate::secrets::{Pair, Secret, Suite, Transcript};
+
+pub const CLIENT_EARLY: &str = "c e traffic";
+pub const CLIENT_APPLICATION: &str = "c ap traffic";
+pub const SERVER_APPLICATION: &str = "s ap traffic";
+const HANDSHAKE: [&str; 2] = ["c hs traffic", "s hs traffic"];
+const FINISHED: [&str; 2] = ["c finished", "s finished"];
+const NO_CONTEXT: &[u8] = &[];
+
+/// What is left of a schedule once every input is in.
+pub struct Master {
+    secret: Secret,
+    pub finished: Pair,
+}
+
+/// A schedule that can start from a secret that the client has before the server speaks.
+pub trait Resumable {
+    fn binder_key(suite: &'static Suite, psk: &[u8]) -> Secret;
+    fn early_traffic(suite: &'static Suite, psk: &[u8], hello: Transcript) -> Secret;
+    /// The handshake's traffic secrets, and the rest.
+    fn resume(
+        suite: &'static Suite,
+        psk: &[u8],
+        ephemeral: Option<&[u8]>,
+        hellos: Transcript,
+    ) -> (Pair, Master);
+}
+
+impl Master {
+    pub fn client_application(&self, transcript: Transcript) -> Secret {
+        self.secret.derive(CLIENT_APPLICATION, transcript)
+    }
+
+    pub fn server_application(&self, transcript: Transcript) -> Secret {
+        self.secret.derive(SERVER_APPLICATION, transcript)
+    }
+
+    pub fn ticket_key(&self, whole_handshake: Transcript, nonce: &[u8]) -> Vec<u8> {
+        self.secret.derive("res master", whole_handshake).derive("resumption", nonce).bytes
+    }
+}
+
+/// RFC 8446, 7.1. The semi-static draft changes only the last input.
+pub struct Tls13 {
+    handshake: Secret,
+    pub traffic: Pair,
+}
+
+impl Tls13 {
+    pub fn new(
+        suite: &'static Suite,
+        psk: Option<&[u8]>,
+        ephemeral: Option<&[u8]>,
+        hellos: Transcript,
+    ) -> Self {
+        let handshake = suite.extract(psk).next(ephemeral);
+        Self { traffic: handshake.derive_pair(HANDSHAKE, hellos), handshake }
+    }
+
+    pub fn master(&self, semi_static: Option<&[u8]>) -> Master {
+        let [client, server] = [&self.traffic.client, &self.traffic.server].map(finished_key);
+        Master { secret: self.handshake.next(semi_static), finished: Pair { client, server } }
+    }
+
+    /// The key of the MAC that stands in a semi-static CertificateVerify.
+    pub fn proof_key(&self, semi_static: &[u8]) -> Secret {
+        finished_key(&self.handshake.suite.extract(Some(semi_static)))
+    }
+}
+
+impl Resumable for Tls13 {
+    fn binder_key(suite: &'static Suite, psk: &[u8]) -> Secret {
+        let nothing = ring::digest::digest(suite.hash(), &[]);
+        finished_key(&suite.extract(Some(psk)).derive("res binder", nothing))
+    }
+
+    fn early_traffic(suite: &'static Suite, psk: &[u8], hello: Transcript) -> Secret {
+        suite.extract(Some(psk)).derive(CLIENT_EARLY, hello)
+    }
+
+    fn resume(
+        suite: &'static Suite,
+        psk: &[u8],
+        ephemeral: Option<&[u8]>,
+        hellos: Transcript,
+    ) -> (Pair, Master) {
+        let schedule = Self::new(suite, Some(psk), ephemeral, hellos);
+        let master = schedule.master(None);
+        (schedule.traffic, master)
+    }
+}
+
+/// One stage of KEMTLS's chain of secrets, with the traffic secrets that it gives.
+pub struct Kemtls {
+    secret: Secret,
+    pub traffic: Pair,
+}
+
+impl Kemtls {
+    /// With a pre-distributed key, the server's secret comes first.
+    pub fn new(
+        suite: &'static Suite,
+        pre_distributed: Option<&[u8]>,
+        ephemeral: &[u8],
+        hellos: Transcript,
+    ) -> Self {
+        let secret = suite.extract(pre_distributed).next(Some(ephemeral));
+        Self { traffic: secret.derive_pair(HANDSHAKE, hellos), secret }
+    }
+
+    /// What protects a client's certificate beside its hello.
+    pub fn early_traffic(
+        suite: &'static Suite,
+        pre_distributed: &[u8],
+        hello: Transcript,
+    ) -> Secret {
+        suite.extract(Some(pre_distributed)).derive("early data", hello)
+    }
+
+    pub fn authenticated(&self, server_static: &[u8], through_ciphertext: Transcript) -> Self {
+        let secret = self.secret.next(Some(server_static));
+        Self {
+            traffic: secret.derive_pair(["c ahs traffic", "s ahs traffic"], through_ciphertext),
+            secret,
+        }
+    }
+
+    pub fn master(&self, client_static: Option<&[u8]>) -> Master {
+        let secret = self.secret.next(client_static);
+        Master { finished: secret.derive_pair(FINISHED, NO_CONTEXT), secret }
+    }
+}
+
+/// A tree: the ephemeral and the static secret are extracted apart, and meet in the master secret.
+pub struct Optls {
+    ephemeral: Secret,
+    pub traffic: Pair,
+}
+
+impl Optls {
+    pub fn new(suite: &'static Suite, ephemeral: &[u8], hellos: Transcript) -> Self {
+        let ephemeral = suite.extract(Some(ephemeral));
+        Self { traffic: ephemeral.derive_pair(HANDSHAKE, hellos), ephemeral }
+    }
+
+    pub fn master(&self, static_secret: &[u8]) -> Master {
+        let extracted = self.ephemeral.suite.extract(Some(static_secret));
+        let secret = self.ephemeral.next(Some(&extracted.bytes));
+        Master { secret, finished: extracted.derive_pair(FINISHED, NO_CONTEXT) }
+    }
+}
+
+impl Resumable for Optls {
+    fn binder_key(suite: &'static Suite, psk: &[u8]) -> Secret {
+        suite.extract(Some(psk)).derive("res binder", NO_CONTEXT)
+    }
+
+    fn early_traffic(suite: &'static Suite, static_secret: &[u8], hello: Transcript) -> Secret {
+        suite.extract(Some(static_secret)).derive(CLIENT_EARLY, hello)
+    }
+
+    fn resume(
+        suite: &'static Suite,
+        psk: &[u8],
+        ephemeral: Option<&[u8]>,
+        hellos: Transcript,
+    ) -> (Pair, Master) {
+        let schedule = Self::new(suite, ephemeral.unwrap_or(psk), hellos);
+        let master = schedule.master(psk);
+        (schedule.traffic, master)
+    }
+}
+
+fn finished_key(base: &Secret) -> Secret {
+    base.derive("finished", NO_CONTEXT)
+}

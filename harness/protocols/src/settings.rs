@@ -1,0 +1,97 @@
+//! A TLS handshake as its cell describes it, for either stack.
+
+use anyhow::Result;
+use pqshake_crypto::Spec;
+use pqshake_crypto::pki::{CLIENT_NAME, ChainSpec, Identity, SERVER_NAME};
+use serde::Deserialize;
+
+use crate::Outcome;
+
+#[derive(Clone, Deserialize)]
+pub struct Tls {
+    pub protocol: Protocol,
+    /// None in TLS 1.2's RSA key transport.
+    pub kex: Option<Spec>,
+    /// The client's first key shares.
+    pub offer: Vec<Spec>,
+    pub chain: ChainSpec,
+    pub client_chain: Option<ChainSpec>,
+    pub cached: Cached,
+    pub compression: Compression,
+    pub resumption: Resumption,
+    /// By IANA's name.
+    pub cipher: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    Tls12,
+    Tls13,
+    Kemtls,
+    KemtlsPdk,
+    Optls,
+    Semistatic,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Cached {
+    None,
+    Intermediates,
+    Leaf,
+    Stale,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    None,
+    Zlib,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Resumption {
+    None,
+    Psk,
+    PskDhe,
+    #[serde(rename = "0rtt")]
+    ZeroRtt,
+}
+
+impl Tls {
+    pub fn needs_retry(&self) -> bool {
+        self.kex.as_ref().is_some_and(|kex| !self.offer.contains(kex))
+    }
+
+    /// OPTLS's 0-RTT needs only the leaf.
+    pub fn uses_ticket(&self) -> bool {
+        self.resumption != Resumption::None
+            && (self.protocol, self.resumption) != (Protocol::Optls, Resumption::ZeroRtt)
+    }
+
+    /// The first handshake is the full one that fetches a ticket.
+    pub fn expected(&self, is_first: bool) -> Outcome {
+        let resumed = self.uses_ticket() && !is_first;
+        Outcome {
+            retried: self.needs_retry(),
+            used_held_leaf: self.cached == Cached::Leaf && !resumed,
+            resumed,
+            early_data: self.resumption == Resumption::ZeroRtt && !is_first,
+        }
+    }
+
+    pub fn algorithms(&self) -> impl Iterator<Item = &Spec> {
+        let chains = [&self.chain].into_iter().chain(&self.client_chain);
+        self.kex.iter().chain(&self.offer).chain(chains.flat_map(|chain| &chain.levels))
+    }
+
+    pub fn server(&self) -> Result<Identity> {
+        Identity::load(&self.chain, SERVER_NAME, self.cached == Cached::Intermediates)
+    }
+
+    pub fn client(&self) -> Result<Option<Identity>> {
+        self.client_chain.as_ref().map(|spec| Identity::load(spec, CLIENT_NAME, false)).transpose()
+    }
+}
