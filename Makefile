@@ -57,5 +57,5 @@ lint: build-dev
 
 figures: build
 	rm -rf results/figures
-	@$(PQSHAKE) run experiments/default.yaml --out results/figures
+	@for name in default kemtls; do $(PQSHAKE) run experiments/$$name.yaml --out results/figures/$$name || exit; done
 	$(AS_CALLER) .venv/bin/python docs/draw_figures.py results/figures

@@ -21,6 +21,7 @@ IN_GUEST = "PQSHAKE_TEST_GUEST" in os.environ
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GOCACHE", str(Path.home() / ".cache" / "go-build"))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HYPOTHESIS_STORAGE_DIRECTORY", str(tmp_path_factory.mktemp("hypothesis")))
         patch.delenv("SUDO_UID", raising=False)

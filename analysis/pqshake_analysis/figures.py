@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pqshake_analysis.summary import ranked
-from pqshake_analysis.views import describe_network
+from pqshake_analysis.views import NETWORK_COLUMNS, describe_network
 
 # Okabe and Ito's palette for colour-blind readers, with a darker yellow.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#8C8C00")
@@ -40,25 +40,26 @@ STYLE: Any = {
 }
 
 
-def against_loss(summary: pd.DataFrame, labels: Sequence[str]) -> Figure:
-    """The median above p95, with a column for each round trip."""
-    round_trips = sorted(summary["rtt_ms"].unique())
-    figure, grid = _grid(2, len(round_trips), labels, with_markers=True)
-    for column, rtt in enumerate(round_trips):
+def against_loss(summary: pd.DataFrame, labels: Sequence[str], by: str = "rtt_ms") -> Figure:
+    """The median above p95, with a column for each value of `by`."""
+    panels = summary.groupby(by, sort=by in NETWORK_COLUMNS)
+    figure, grid = _grid(2, len(panels), labels, with_markers=True)
+    for column, (value, panel) in enumerate(panels):
+        name = describe_network({by: value}) if by in NETWORK_COLUMNS else value
         for row, (percentile, title) in enumerate((("p50", "Median"), ("p95", "95th percentile"))):
             axes = grid[row][column]
             for index, label in enumerate(labels):
-                cells = summary[(summary["rtt_ms"] == rtt) & (summary["label"] == label)]
+                cells = panel[panel["label"] == label]
                 cells = cells.sort_values("loss_pct")
                 loss, style = cells["loss_pct"], _line(index)
                 axes.plot(loss, cells[percentile], marker=_MARKERS[index], markersize=4, **style)
                 band = (cells[f"{percentile}_low"], cells[f"{percentile}_high"])
                 axes.fill_between(loss, *band, color=style["color"], alpha=0.1, linewidth=0)
-            axes.set_title(f"{title}, {describe_network({'rtt_ms': rtt})}")
+            axes.set_title(f"{title}, {name!s}")
             axes.set(xlabel="loss in each direction (%)", ylabel=_axis_label(summary))
             axes.set_xticks(summary["loss_pct"].unique() if len(cells) <= 8 else axes.get_xticks())
             axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-            _note_if_empty(axes, summary[summary["rtt_ms"] == rtt][percentile].isna().all())
+            _note_if_empty(axes, bool(panel[percentile].isna().all()))
     return figure
 
 
@@ -106,6 +107,16 @@ def distributions(
         if axes.lines and axes.dataLim.x1 > 8 * axes.dataLim.x0 > 0:
             _use_log_scale(axes)
         _note_if_empty(axes, not axes.lines)
+    return figure
+
+
+def bars(table: pd.DataFrame) -> Figure:
+    """A bar for each row of names and values."""
+    figure = Figure(figsize=(7, 0.8 + 0.24 * len(table)), layout="constrained")
+    axes, (names, values) = figure.add_subplot(), table.columns
+    axes.bar_label(axes.barh(table[names], table[values], color=_COLOURS[0]), fmt="%.0f", padding=3)
+    axes.set(xlabel=values, axisbelow=True, ylim=(len(table) - 0.4, -0.6))
+    axes.grid(axis="y", visible=False)
     return figure
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from pqshake_analysis import figures, flights, schema, views
 from pqshake_analysis.cautions import cautions
+from pqshake_analysis.papers import Comparison, kasper2011, optls2018
 from pqshake_analysis.results import Results
 from pqshake_analysis.store import write_text
 from pqshake_analysis.tables import to_csv
@@ -27,6 +28,8 @@ _SIZE_COLUMNS = [
     "spare_bytes",
     "round_trips",
 ]
+
+_PAPERS = {"kasper2011": kasper2011.compare, "optls2018": optls2018.compare}
 
 Drawings = Iterator[tuple[str, Figure]]
 
@@ -44,6 +47,15 @@ def write_tables(results: Results) -> None:
     write_text(results.folder / schema.FLIGHTS, to_csv(flights.flights(results)))
     write_text(results.folder / schema.MESSAGES, to_csv(flights.messages(results)))
     write_text(results.folder / schema.SUMMARY, to_csv(results.summary()))
+
+
+def comparison(results: Results) -> Comparison | None:
+    """With the paper that the run repeats, unless some of its cells were left out."""
+    compare = _PAPERS.get(results._manifest.get("paper", ""))
+    if compare is None or len(results._cells) < len(results._manifest["cells"]):
+        return None
+    with mpl.rc_context(figures.STYLE):
+        return compare(results)
 
 
 def write_report(
@@ -82,6 +94,9 @@ def write_report(
     )
     page = templates.get_template("report.html").render(
         manifest=results._manifest,
+        paper=comparison(results),
+        as_image=_as_image,
+        rounded=views.rounded,
         metric=metric,
         cells=len(summary),
         samples=len(samples),
@@ -113,10 +128,14 @@ def _at_lowest_loss(table: pd.DataFrame) -> pd.DataFrame:
 
 def _section(title: str, explanation: str, drawings: Drawings) -> _Section:
     images = [
-        (caption, "data:image/svg+xml;base64," + base64.b64encode(figures.to_svg(figure)).decode())
+        (caption, _as_image(figure))
         for caption, figure in islice(drawings, _MOST_FIGURES_PER_SECTION)
     ]
     return _Section(title, explanation, images, next(drawings, None) is not None)
+
+
+def _as_image(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(figures.to_svg(figure)).decode()
 
 
 def _networks(summary: pd.DataFrame, *apart_from: str) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -9,6 +9,7 @@ SAMPLES = "samples"
 SUMMARY = "summary.csv"
 FLIGHTS = "flights.csv"
 MESSAGES = "messages.csv"
+SPEED = "speed.csv"
 REPORT = "report.html"
 
 # Empty in a sample that never got that far.

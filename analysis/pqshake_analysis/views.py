@@ -53,6 +53,15 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(object).map(plain)
 
 
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    def text(value: Any) -> str:
+        if isinstance(value, str) or pd.isna(value):
+            return plain(value)
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    return table.astype(object).map(text)
+
+
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """Every value is text."""
     network = dict.fromkeys(["rtt_ms", "loss_pct", *varying_network_columns(summary)])

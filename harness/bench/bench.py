@@ -3,8 +3,9 @@
 import sys
 
 import primitives
+import stacks
 
-BENCHMARKS = {"primitives": primitives.measure}
+BENCHMARKS = {"primitives": primitives.measure, "stacks": stacks.measure}
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -27,6 +29,17 @@ def openssl():
 
 
 @pytest.fixture(scope="session")
+def go():
+    found = shutil.which("go")
+    version = found and re.search(
+        r"go1\.(\d+)", subprocess.check_output([found, "version"], text=True)
+    )
+    if not version or int(version[1]) < 24:
+        pytest.skip("this needs Go 1.24 or later")
+    return found
+
+
+@pytest.fixture(scope="session")
 def settings_of(write):
     """What the endpoints are told of one handshake."""
 
@@ -41,6 +54,7 @@ class Loopback:
     """A namespace of its own, where our endpoints meet other people's programs."""
 
     port = 4433
+    address = f"127.0.0.1:{port}"
 
     def __init__(self, resources):
         self._resources = resources
@@ -53,12 +67,43 @@ class Loopback:
         program.ask(settings | {"port": self.port})
         return program
 
-    def run(self, *command, text=""):
-        command = self._space.inside(list(map(str, command)))
-        environment = os.environ | {"OPENSSL_CONF": os.devnull}
-        return subprocess.run(
-            command, input=text, capture_output=True, text=True, timeout=30, env=environment
+    def order(self, client, *, is_first=False):
+        addresses = {"from": "127.0.0.1", "to": "127.0.0.1"}
+        client.send({"id": 1, **addresses, "timeout_ns": 2 * 10**9, "is_first": is_first})
+
+    def fetch(self, client, *, is_first=False):
+        self.order(client, is_first=is_first)
+        return client.answer()
+
+    def run(self, *command):
+        process = self._start(command)
+        return subprocess.CompletedProcess(command, 0, *process.communicate())
+
+    def serve(self, *command):
+        process = self._start(command)
+        while f":{self.port:04X} 00000000:0000 0A" not in self._space.run("cat", "/proc/net/tcp"):
+            assert process.poll() is None, process.stderr.read()
+        return process
+
+    def converse(self, *command, text, until):
+        process, said = self._start(command), ""
+        process.stdin.write(text)
+        process.stdin.flush()
+        while until not in said:
+            said += (line := process.stdout.readline())
+            assert line, said + process.stderr.read()
+        return said + process.communicate()[0]
+
+    def _start(self, command):
+        process = subprocess.Popen(
+            self._space.inside(["timeout", "20", "stdbuf", "-oL", *map(str, command)]),
+            **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
+            text=True,
+            env=os.environ | {"OPENSSL_CONF": os.devnull},
         )
+        self._resources.enter_context(process)
+        self._resources.callback(process.terminate)
+        return process
 
 
 @pytest.fixture

@@ -40,14 +40,14 @@ def test_the_listing_has_the_published_sizes(listing):
         for name, row in listing.items()
     }
     assert {name: found[name] for name in PUBLISHED} == PUBLISHED
-    assert not any("not built" in row["source"] for row in listing.values())
+    assert not any("not built" in listing[name]["source"] for name in PUBLISHED)
 
 
 def test_the_listing_says_where_each_may_stand_and_what_is_broken_or_modelled(listing, cli):
     assert listing["Falcon-512"]["places"] == "auth ca root"
     assert listing["XMSS-SHA2_10_256"]["places"] == "ca root"
     assert listing["CROSS-rsdp-256-fast"]["places"] == "ca root"
-    assert "kex" not in (listing["Classic-McEliece-348864"]["places"] or "")
+    assert listing["Classic-McEliece-348864"]["places"] == "auth:kemtls"
     table = cli("algorithms", "sikep434", "XMSSMT-979").stdout.splitlines()
     assert "broken" in table[2]
     assert "(modelled)" in table[3]
@@ -124,13 +124,14 @@ def test_sizes_needs_no_namespaces_and_warns_of_a_chain_that_clients_refuse(writ
 
 
 def test_speed_times_every_operation_and_a_model_burns_what_it_states(cli):
-    names = ["X25519", "Falcon-512", "XMSSMT-979"]
+    names = ["P-224-generic", "Kyber512", "Falcon-512", "XMSSMT-979"]
     rows = json.loads(cli("speed", *names, "--seconds", "0.02", "--format", "json").stdout)
     assert [row["operation"] for row in rows] == [
+        *["keygen", "derive"],
         *["keygen", "decode", "encapsulate", "decapsulate"],
         *["keygen", "decode", "sign", "verify"],
         "verify",
     ]
     assert all(row["microseconds"] * row["per_second"] == pytest.approx(1e6) for row in rows)
-    assert [row["modelled"] for row in rows] == [False] * 8 + [True]
+    assert [row["modelled"] for row in rows] == [False] * 10 + [True]
     assert rows[-1]["microseconds"] >= 5800

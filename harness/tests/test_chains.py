@@ -72,7 +72,7 @@ def blocks_of(text):
 
 def keys_of(settings, chain="chain"):
     _native.ask("rehearse", settings)
-    return Path(settings["protocol"]["tls13"][chain]["folder"])
+    return Path(settings["stack"]["openssl"][chain]["folder"])
 
 
 def flip(file, position, offset):
@@ -129,7 +129,7 @@ def test_the_client_checks_the_staple_and_the_scts(settings_of):
     staple.write_bytes(original[:-100] + bytes([original[-100] ^ 1]) + original[-99:])
     with pytest.raises(ProgramEndedError, match="the OCSP response does not verify"):
         _native.ask("rehearse", settings)
-    settings["protocol"]["tls13"]["chain"]["scts"] = 3
+    settings["stack"]["openssl"]["chain"]["scts"] = 3
     with pytest.raises(ProgramEndedError, match="2 SCTs, not 3"):
         _native.ask("rehearse", settings)
 
@@ -158,21 +158,14 @@ def test_stock_openssl_accepts_a_mixed_chain_and_its_staple(settings_of, openssl
 def test_stock_openssl_fetches_a_page_from_our_server(settings_of, openssl, loopback):
     settings = settings_of("{kex: X25519MLKEM768, auth: ML-DSA-65, response: 5B}")
     loopback.endpoint("server", settings)
-    finished = loopback.run(
-        *[
-            "timeout",
-            "2",
-            openssl,
-            "s_client",
-            "-connect",
-            f"127.0.0.1:{loopback.port}",
-            "-ign_eof",
-        ],
-        *["-CAfile", keys_of(settings) / "root.pem", "-verify_hostname", "server.test"],
+    said = loopback.converse(
+        *[openssl, "s_client", "-connect", loopback.address, "-verify_hostname", "server.test"],
+        *["-CAfile", keys_of(settings) / "root.pem"],
         text="GET / HTTP/1.1\r\n\r\n",
+        until="200 OK",
     )
-    for proof in ("group: X25519MLKEM768", "type: mldsa65", "return code: 0 (ok)", "200 OK"):
-        assert proof in finished.stdout
+    for proof in ("group: X25519MLKEM768", "type: mldsa65", "return code: 0 (ok)"):
+        assert proof in said
 
 
 @pytest.fixture(scope="module")

@@ -40,9 +40,9 @@ def start_with(monkeypatch, change):
 
     class Misled(endpoints.Program):
         def send(self, message):
-            if "protocol" in message:
+            if "stack" in message:
                 message = json.loads(json.dumps(message))
-                change(self.name.split()[-1], message["protocol"]["tls13"])
+                change(self.name.split()[-1], message["stack"]["openssl"])
             super().send(message)
 
     monkeypatch.setattr(endpoints, "Program", Misled)

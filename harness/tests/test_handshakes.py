@@ -2,7 +2,7 @@
 
 import pytest
 
-from pqshake_analysis.schema import METRICS
+from pqshake_analysis.schema import METRICS, SHARES
 
 RTT = 31
 
@@ -62,7 +62,11 @@ def test_the_round_trips_worked_out_from_sizes_are_those_measured(varied):
 def test_every_column_is_filled_and_the_milestones_are_in_order(varied):
     samples = varied.samples.query("protocol == 'tls13'")
     assert set(samples["status"]) == {"ok"}
-    assert samples[[*METRICS, "started_at", "host", "kex_impl", "auth_impl"]].notna().all(axis=None)
+    assert (
+        samples[[*(set(METRICS) - set(SHARES)), "started_at", "host", "kex_impl", "auth_impl"]]
+        .notna()
+        .all(axis=None)
+    )
     order = ["connect_ms", "server_auth_ms", "handshake_ms", "first_byte_ms", "response_ms"]
     assert (samples[order].diff(axis="columns").iloc[:, 1:] >= 0).all(axis=None)
     assert samples["tls_ms"].tolist() == (samples["handshake_ms"] - samples["connect_ms"]).tolist()

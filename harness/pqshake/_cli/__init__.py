@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pqshake._cli import analyse, catalogue, doctor, keys, run, sizes
+from pqshake._cli import analyse, catalogue, doctor, keys, reproduce, run, sizes
 from pqshake._errors import InputError, RunError, as_public_errors
 
 _BAD_INPUT, _FAILURE = 2, 1
@@ -23,6 +23,7 @@ for _command in (
     analyse.export,
     analyse.report,
     analyse.flights,
+    reproduce.reproduce,
     sizes.sizes,
     keys.keys,
     catalogue.algorithms,

@@ -15,8 +15,6 @@ Names = Annotated[
 More = Annotated[
     Path | None, Option("--catalogue", metavar="FILE", help="A file of further entries.")
 ]
-# XMSS with a tree of height 10 has 1,024.
-_MOST_STATEFUL_SIGNATURES = 500
 
 
 def algorithms(names: Names = None, catalogue: More = None, style: Style = "table") -> None:
@@ -59,7 +57,7 @@ def speed(
     """Time each operation of each algorithm, on one core."""
     import pandas as pd
 
-    from pqshake import _implementations
+    from pqshake import _implementations, _speed
     from pqshake._console import warn
     from pqshake._errors import RunError
     from pqshake_analysis import tables, views
@@ -73,7 +71,7 @@ def speed(
     rows, problems = [], []
     for entry in entries:
         try:
-            rows += _time(entry, seconds)
+            rows += _speed.measure(entry, seconds)
         except ProgramEndedError as ending:
             problems.append(f"{entry.name}: {ending.reason}")
     if rows:
@@ -85,33 +83,6 @@ def speed(
         sys.stdout.write(tables.render(timings, views.as_text(view), style, caption))
     if problems:
         raise RunError("Some algorithms failed.\n  " + "\n  ".join(problems))
-
-
-def _time(entry: "Algorithm", seconds: float) -> list[dict[str, object]]:
-    from pqshake import _implementations, _native
-    from pqshake._config.algorithm import Model
-
-    request = {
-        "algorithm": entry.spec(with_paths=True),
-        "seconds": seconds,
-        "most_signatures": _MOST_STATEFUL_SIGNATURES if entry.is_stateful else None,
-    }
-    stated = dict(entry.source.figures) if isinstance(entry.source, Model) else None
-    return [
-        {
-            "name": entry.name,
-            "operation": timing["operation"],
-            "microseconds": timing["microseconds"],
-            "per_second": 1e6 / timing["microseconds"],
-            "cycles": timing["cycles"],
-            "count": timing["count"],
-            "source": _implementations.describe(entry),
-            "modelled": entry.is_modelled,
-            "broken": entry.is_broken,
-        }
-        for timing in _native.ask("speed", request)
-        if stated is None or stated.get(timing["operation"])
-    ]
 
 
 def _choose(names: list[str] | None, more: Path | None) -> list["Algorithm"]:

@@ -1,7 +1,12 @@
 """`pqshake run`, from the file to the report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from pqshake import _speed
+from pqshake._config.catalogue import Catalogue
 from pqshake._config.experiment import Experiment
 from pqshake._console import say, warn
 from pqshake._errors import RunError
@@ -10,11 +15,17 @@ from pqshake._sweep import rehearsal
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.resolution import resolve
 from pqshake._sweep.sweep import Options, Sweep
+from pqshake_analysis import schema
 from pqshake_analysis.cautions import cautions
-from pqshake_analysis.results import Results
+from pqshake_analysis.results import Results, read_manifest
+from pqshake_analysis.store import write_manifest, write_text
+from pqshake_analysis.tables import to_csv
 
 
-def run_experiment(path: Path, options: Options) -> Results:
+def run_experiment(
+    path: Path, options: Options, *, paper: str | None = None, timed: Sequence[str] = ()
+) -> Results:
+    """The report of a `paper`'s run compares the two, and may need some primitives `timed`."""
     # Only a finished run needs matplotlib.
     from pqshake_analysis.report import write_report, write_tables
 
@@ -23,6 +34,8 @@ def run_experiment(path: Path, options: Options) -> Results:
     with folders.claim(folder):
         sweep = prepare(experiment, options)
         broken = sweep.measure() if sweep else {}
+        if paper and not (sweep and sweep.was_interrupted):
+            _mark_as_reproduction(folder, paper, timed)
         results = Results(folder)
         write_tables(results)
         report = write_report(results)
@@ -60,6 +73,13 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         f"about {_duration(seconds)}."
     )
     return Sweep(experiment, rehearsals, warnings, folder, earlier, is_stored, options)
+
+
+def _mark_as_reproduction(folder: Path, paper: str, timed: Sequence[str]) -> None:
+    if timed and not (folder / schema.SPEED).exists():
+        rows = [row for name in timed for row in _speed.measure(Catalogue().named(name), 0.5)]
+        write_text(folder / schema.SPEED, to_csv(pd.DataFrame(rows)))
+    write_manifest(folder, read_manifest(folder) | {"paper": paper})
 
 
 def _failures_without_loss(results: Results) -> list[str]:

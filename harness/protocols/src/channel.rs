@@ -206,8 +206,8 @@ impl Channel {
         self.state.borrow_mut().outgoing.owes_change_cipher_spec = true;
     }
 
-    pub fn skip_early_records(&mut self) {
-        self.state.borrow_mut().incoming.skips_early_records = true;
+    pub fn skip_records(&mut self, count: usize) {
+        self.state.borrow_mut().incoming.records_to_skip = count;
     }
 
     pub fn reach(&mut self, progress: Progress) {

@@ -71,7 +71,7 @@ pub mod extension {
     pub const KEY_SHARE: u16 = 51;
     /// Private use. The client's has a certificate's hash and a ciphertext; the server's is empty.
     pub const PRE_DISTRIBUTED_KEY: u16 = 0xff10;
-    /// Private use, and empty: a Certificate follows this hello.
+    /// Private use. A Certificate follows this hello, in so many records.
     pub const EARLY_CERTIFICATE: u16 = 0xff11;
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use pqshake_crypto::pki::Identity;
-use pqshake_crypto::{Kem, Kind, Spec};
+use pqshake_crypto::{Kem, Kind, Spec, random_bytes};
 
 use crate::Role;
 use crate::code_points::version;
@@ -24,8 +24,8 @@ pub struct Config {
     pub(crate) resumption: Resumption,
     /// Only where the cell resumes with them.
     pub(crate) tickets: Option<Tickets>,
-    /// Whether a client makes its handshake look like TLS 1.2's, as deployed ones do.
-    pub(crate) is_compatible: bool,
+    /// With one, a client makes its handshake look like TLS 1.2's, as deployed ones do.
+    pub(crate) session: Vec<u8>,
 }
 
 pub(crate) struct Group {
@@ -75,7 +75,7 @@ impl Config {
             peer,
             resumption: settings.resumption,
             tickets: settings.uses_ticket().then(Tickets::default),
-            is_compatible: true,
+            session: random_bytes(32)?,
         })
     }
 

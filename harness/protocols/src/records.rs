@@ -11,7 +11,7 @@ use crate::schedules::{CLIENT_APPLICATION, CLIENT_EARLY, SERVER_APPLICATION};
 use crate::secrets::Secret;
 
 const HEADER_BYTES: usize = 5;
-const MOST_PLAINTEXT_BYTES: usize = 1 << 14;
+pub const MOST_PLAINTEXT_BYTES: usize = 1 << 14;
 const MOST_EXPANSION_BYTES: usize = 256;
 const CLOSE_NOTIFY: [u8; 2] = [1, 0];
 const FATAL: u8 = 2;
@@ -35,8 +35,8 @@ pub struct Incoming {
     key: Option<Key>,
     pub application_data: VecDeque<u8>,
     pub is_closed: bool,
-    /// Early records that we have no key for are dropped, until one opens (RFC 8446, 4.2.10).
-    pub skips_early_records: bool,
+    /// How many early records are to come that we have no key for.
+    pub records_to_skip: usize,
 }
 
 struct Key {
@@ -151,12 +151,12 @@ impl Incoming {
 
     fn take_up(&mut self, header: [u8; HEADER_BYTES], mut content: Vec<u8>) -> Result<()> {
         let (mut kind, mut is_protected) = (header[0], false);
+        if kind == APPLICATION_DATA && self.records_to_skip > 0 {
+            self.records_to_skip -= 1;
+            return Ok(());
+        }
         if let (APPLICATION_DATA, Some(key)) = (kind, &mut self.key) {
-            match key.open(header, &mut content) {
-                Err(_) if self.skips_early_records => return Ok(()),
-                opened => (kind, is_protected) = (opened?, true),
-            }
-            self.skips_early_records = false;
+            (kind, is_protected) = (key.open(header, &mut content)?, true);
         }
         require!(content.len() <= MOST_PLAINTEXT_BYTES, RecordOverflow, "a record holds too much");
         let carries_data = self.key.as_ref().is_some_and(|key| key.carries_data);

@@ -60,6 +60,7 @@ fn unsigned(spec: &ChainSpec, host: &str) -> Result<Vec<Certificate>> {
         return Ok(certificates);
     }
     let name = |level| match level {
+        0 if spec.is_clients => "pqshake clients".to_owned(),
         0 => "pqshake root".to_owned(),
         _ => format!("pqshake intermediate {level}"),
     };

@@ -11,9 +11,10 @@
 use super::kemtls;
 use crate::channel::Channel;
 use crate::code_points::extension::{EARLY_CERTIFICATE, PRE_DISTRIBUTED_KEY};
-use crate::codec::{Extensions, vector};
+use crate::codec::{Extensions, number, vector};
 use crate::failure::Result;
-use crate::messages::{EncryptedExtensions, ServerHello};
+use crate::messages::{Body, EncryptedExtensions, ServerHello};
+use crate::records::MOST_PLAINTEXT_BYTES;
 use crate::schedules::{Kemtls, Master};
 use crate::steps::hello::{self, Opening};
 use crate::steps::proof;
@@ -25,8 +26,9 @@ pub async fn client(channel: &mut Channel, config: &Config) -> Result<Master> {
     let (ciphertext, server_static) = hello::encapsulate(channel, name, || held.key.encapsulate())?;
     let extensions = &mut opening.hello.extensions;
     extensions.set(PRE_DISTRIBUTED_KEY, [vector(1, &held.hash), vector(2, &ciphertext)].concat());
-    if config.own.is_some() {
-        extensions.set(EARLY_CERTIFICATE, []);
+    if let Some(own) = &config.own {
+        let records = own.message.encode().len().div_ceil(MOST_PLAINTEXT_BYTES);
+        extensions.set(EARLY_CERTIFICATE, number(2, records));
     }
     channel.send(&opening.hello);
 
@@ -76,7 +78,7 @@ pub async fn server(channel: &mut Channel, config: &Config) -> Result<Master> {
     require!(has_certificate == config.peer.is_some(), HandshakeFailure, "only one end is mutual");
     if hash != config.own()?.hash {
         if has_certificate {
-            channel.skip_early_records();
+            channel.skip_records(hello.extensions.parse(EARLY_CERTIFICATE, |body| body.number(2))?);
         }
         return kemtls::server_after_hello(channel, config, &hello).await;
     }

@@ -36,9 +36,8 @@ impl<'a> Opening<'a> {
     }
 
     pub fn without_shares(channel: &mut Channel, config: &'a Config) -> Result<Self> {
-        let mut random = random_bytes(if config.is_compatible { 64 } else { 32 })?;
-        let session = random.split_off(32);
-        if config.is_compatible {
+        let (random, session) = (random_bytes(32)?, config.session.clone());
+        if !session.is_empty() {
             channel.imitate_tls12();
         }
         channel.client_random.clone_from(&random);

@@ -1,0 +1,110 @@
+"""Käsper's tables 2 and 3."""
+
+import pandas as pd
+
+from pqshake_analysis import schema
+from pqshake_analysis.papers import Claim, Comparison, Exhibit, medians
+from pqshake_analysis.results import Results
+
+_CREDIT = (
+    "Emilia Käsper, Fast elliptic curve cryptography in OpenSSL, Financial Cryptography 2011. "
+    "Published figures are hers."
+)
+# Operations a second on the generic code and on hers, by our name and operation.
+_OPERATIONS = {
+    ("P-224", "derive"): (1602.9, 6552.9),
+    ("P-224", "keygen"): (8757.1, 12789.2),
+    ("ECDSA-P224", "sign"): (6221.0, 8757.6),
+    ("ECDSA-P224", "verify"): (1309.9, 4442.9),
+}
+_HANDSHAKES = {
+    ("RSA", "RSA-1024"): 1118.6,
+    ("P-224-generic", "RSA-1024"): 435.5,
+    ("P-224", "RSA-1024"): 826.4,
+    ("RSA", "RSA-2048"): 277.6,
+    ("P-224-generic", "RSA-2048"): 199.4,
+    ("P-224", "RSA-2048"): 253.4,
+}
+# Her X25519 is donna's, and is approximate.
+_CYCLES = {
+    ("P-224", "keygen"): 234_573,
+    ("P-224", "derive"): 457_813,
+    ("X25519", "keygen"): 540_000,
+    ("X25519", "derive"): 540_000,
+}
+# "Nearly twice", and a drop of 26%, each with room for another machine.
+_NEARLY_TWICE, _MODEST_DROP = 1.6, 0.36
+
+
+def compare(results: Results) -> Comparison:
+    speed = pd.read_csv(results.folder / schema.SPEED, index_col=["name", "operation"])
+    per_second, cycles = speed["per_second"].to_dict(), speed["cycles"].to_dict()
+    cells = medians(results, "server_cpu_ms").set_index(["kex", "auth"])
+    rate = (1000 / cells["server_cpu_ms"]).to_dict()
+    operations = pd.DataFrame(
+        {
+            "operation": f"{name} {operation}",
+            "generic": per_second[f"{name}-generic", operation],
+            "optimised": per_second[name, operation],
+            "ratio": per_second[name, operation] / per_second[f"{name}-generic", operation],
+            "published generic": generic,
+            "published optimised": optimised,
+            "published ratio": optimised / generic,
+        }
+        for (name, operation), (generic, optimised) in _OPERATIONS.items()
+    )
+    handshakes = pd.DataFrame(
+        {"kex": kex, "auth": auth, "here": rate[kex, auth], "published": published}
+        for (kex, auth), published in _HANDSHAKES.items()
+    )
+    curves = pd.DataFrame(
+        {"curve": name, "operation": operation, "here": cycles[name, operation], "published": count}
+        for (name, operation), count in _CYCLES.items()
+    )
+    derive, gain = (
+        operations["ratio"][0],
+        rate["P-224", "RSA-1024"] / rate["P-224-generic", "RSA-1024"],
+    )
+    drop = 1 - rate["P-224", "RSA-1024"] / rate["RSA", "RSA-1024"]
+    against = per_second["X25519", "derive"] / per_second["P-224", "derive"]
+    return Comparison(
+        _CREDIT,
+        [
+            Exhibit(
+                "Table 2: operations a second",
+                "As `pqshake speed` times them. Today's generic code multiplies the base point as "
+                "it does any other, in constant time; in 2011 it had a short cut.",
+                operations,
+            ),
+            Exhibit(
+                "Table 2: a server's handshakes a second",
+                "One second over the server's median CPU time. RSA-1024 is broken. Ours includes "
+                "system calls and one HTTP response; hers is computation alone.",
+                handshakes,
+            ),
+            Exhibit("Table 3: cycles", "Ours are the time-stamp counter's.", curves),
+        ],
+        [
+            Claim(
+                "The optimised P-224 computes a shared secret at least twice as fast.",
+                bool(derive >= 2),
+                f"{derive:.1f} times here, and 4.1 there.",
+            ),
+            Claim(
+                "With RSA-1024, forward-secure handshakes become nearly twice as fast.",
+                bool(gain >= _NEARLY_TWICE),
+                f"{gain:.1f} times here, and 1.9 there.",
+            ),
+            Claim(
+                "Moving from RSA-1024 alone to P-224 costs about a quarter of the throughput.",
+                bool(drop <= _MODEST_DROP),
+                f"{drop:.0%} here, and 26% there.",
+            ),
+            Claim(
+                "P-224 computes a shared secret faster than X25519.",
+                bool(against < 1),
+                f"X25519 runs at {against:.2f} times its rate here, and 0.85 there. Today's "
+                "X25519 is OpenSSL's own, and not donna.",
+            ),
+        ],
+    )
