@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 AS_CALLER = scripts/as-caller
 PQSHAKE = .venv/bin/pqshake
 
-.PHONY: experiment build build-dev retired smoke smoke-all bench test test-netem lint figures
+.PHONY: experiment build build-cluster build-dev retired smoke smoke-all bench test test-netem lint figures
 .NOTPARALLEL:
 
 experiment: build
@@ -21,8 +21,11 @@ build:
 	@scripts/install-system-packages
 	@$(AS_CALLER) scripts/build run
 
-build-dev: build
-	@$(AS_CALLER) scripts/build run dev
+build-cluster: build
+	@$(AS_CALLER) scripts/build cluster
+
+build-dev: build-cluster
+	@$(AS_CALLER) scripts/build dev
 
 retired: build
 	@for recipe in liboqs-0.7.1 liboqs-0.4.0 pqclean-r2; do $(AS_CALLER) scripts/build-native $$recipe || exit; done
@@ -35,7 +38,7 @@ smoke-all: retired
 	@scripts/smoke-all
 
 bench: build
-	@.venv/bin/python harness/bench/bench.py $(ONLY)
+	@.venv/bin/python harness/bench/bench.py $(if $(FULL),--full) $(ONLY)
 
 test: build-dev retired
 	@$(AS_CALLER) scripts/fetch-test-peers

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-# Users look for effects of 1 to 2 ms.
-_TOLERABLE_DISTURBANCE_MS = 0.5
+# Users look for effects of 1 to 2 ms, and about a third of the disturbance reaches handshake_ms.
+_TOLERABLE_DISTURBANCE_MS = 0.75
 _TOLERABLE_DISTURBANCE = 0.01
 _NAMED = 3
 
@@ -28,7 +28,13 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
             "code's and not the protocol's or the algorithm's."
         )
     wanted = manifest["experiment"]["samples"]
-    if len(short := summary[summary["n"] < wanted]):
+    unsure = summary[~summary["cell"].isin(manifest["sure"])]
+    if manifest["experiment"]["precision"] and len(capped := unsure[unsure["n"] >= wanted]):
+        yield (
+            f"The precision was not reached within {wanted} samples in {_name(capped)}. Raise "
+            "`samples`, unless the percentile lies on the edge of a step."
+        )
+    if len(short := unsure[unsure["n"] < wanted]):
         yield (
             f"{len(short)} of {len(summary)} cells have fewer than {wanted} samples. "
             "The same command measures the rest."

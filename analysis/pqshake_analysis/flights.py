@@ -1,7 +1,9 @@
 """Each cell's messages and flights: their bytes, and when each end was done with them."""
 
 import math
-from collections.abc import Sequence
+from array import array
+from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,21 +32,29 @@ def flights(results: Results) -> pd.DataFrame:
     names = parts["message"].agg(lambda names: " ".join(n for n in names if n != RECORDS))
     table.insert(0, "messages", names)
     table = table.reset_index()
-    samples = results._read(["cell", *schema.FLIGHT_TIMES])
-    by_cell = samples.groupby("cell").indices
     for stored, column in schema.FLIGHT_TIMES.items():
-        times = samples[stored].to_numpy()
-        table[column] = [
-            _median([_at(listed, flight) for listed in times[by_cell.get(cell, [])]])
-            for cell, flight in zip(table["cell"], table["flight"], strict=True)
+        table[column] = table[["cell", "flight"]].merge(_medians(results, stored), how="left")[
+            "median"
         ]
     return results._cells.merge(table, on="cell")
 
 
-def _at(times: Sequence[float] | None, flight: int) -> float:
-    is_reached = times is not None and flight <= len(times) and math.isfinite(times[flight - 1])
-    return times[flight - 1] if times is not None and is_reached else math.inf
-
-
-def _median(times: list[float]) -> float:
-    return estimate(np.sort(times), 50).value
+def _medians(results: Results, column: str) -> pd.DataFrame:
+    """A sample that did not get as far as a flight ranks above those that did."""
+    times: defaultdict[Any, array[float]] = defaultdict(lambda: array("d"))
+    counts: Counter[int] = Counter()
+    for block in results._tables(["cell", column]):
+        cells, lists = block["cell"].to_numpy(), block[column].combine_chunks()
+        counts.update(cells.tolist())
+        rows = lists.value_parent_indices().to_numpy()
+        found = pd.DataFrame({"cell": cells[rows], "time": lists.flatten().to_numpy(False)})
+        found["flight"] = found.groupby(rows).cumcount() + 1
+        for key, group in found.dropna().groupby(["cell", "flight"])["time"]:
+            times[key].extend(group)
+    medians = []
+    for (cell, flight), reached in times.items():
+        ordered = np.append(np.sort(reached), np.full(counts[cell] - len(reached), math.inf))
+        medians.append((cell, flight, estimate(ordered, 50).value))
+    return pd.DataFrame(medians, columns=["cell", "flight", "median"]).astype(
+        {"cell": int, "flight": int, "median": float}
+    )

@@ -62,7 +62,7 @@ def write_report(
     results: Results, metric: str = schema.DEFAULT_METRIC, path: Path | None = None
 ) -> Path:
     summary = results.summary(metric)
-    samples = results._read(["cell", "status", metric])
+    samples = results._stored(["cell", "status", metric]).to_pandas(strings_to_categorical=True)
     drawn = views.marked(summary)
     with mpl.rc_context(figures.STYLE):
         sections = [

@@ -43,15 +43,28 @@ class Results:
             if not 0 < percentile < 100:
                 raise InputError(f"The percentile {percentile:g} is not between 0 and 100.")
         needed = dict.fromkeys(["cell", "status", "retransmits", "disturbance_ms", metric])
-        statistics = summarise(self._read(list(needed)), self._cells["cell"], metric, percentiles)
+        samples = self._stored(list(needed)).to_pandas(
+            strings_to_categorical=True, self_destruct=True
+        )
+        statistics = summarise(
+            samples,
+            self._cells["cell"],
+            metric,
+            percentiles,
+            is_sequential=self._manifest["sequential"],
+        )
+        statistics["sequential"] = self._manifest["sequential"]
         sizes = pd.DataFrame(self._manifest["sizes"]).convert_dtypes()
         return self._cells.merge(statistics, on="cell").merge(sizes, on="cell")
 
     def _read(self, columns: list[str] | None = None) -> pd.DataFrame:
         return _to_frame(pa.concat_tables(self._tables(columns)))
 
-    def _blocks(self) -> Iterator[pd.DataFrame]:
-        return map(_to_frame, self._tables(None))
+    def _blocks(self, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
+        return map(_to_frame, self._tables(columns))
+
+    def _stored(self, columns: list[str] | None = None) -> pa.Table:
+        return pa.concat_tables(self._tables(columns or [*self._cells, *schema.MEASURED.names]))
 
     def _tables(self, columns: list[str] | None) -> Iterator[pa.Table]:
         columns = columns or [

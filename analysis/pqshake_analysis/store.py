@@ -14,7 +14,7 @@ from pqshake_analysis import schema
 
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
     """The file takes its folder's owner, so a run under sudo leaves the caller's files theirs."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         write(draft)
         if os.geteuid() == 0:
@@ -49,6 +49,9 @@ class SampleWriter:
         measured = pa.Table.from_pylist(rows, schema=schema.MEASURED)
         for field, column in zip(schema.MEASURED, measured.columns, strict=True):
             table = table.append_column(field, column)
+        self.append_table(table)
+
+    def append_table(self, table: pa.Table) -> None:
         while (path := self._folder / f"{self._number:06}.parquet").exists():
             self._number += 1
         write_atomically(path, lambda draft: pq.write_table(table, draft, compression="zstd"))

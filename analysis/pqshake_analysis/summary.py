@@ -14,12 +14,20 @@ _ALWAYS = (50, 95, 99)
 
 
 def summarise(
-    samples: pd.DataFrame, cells: Iterable[int], metric: str, percentiles: Sequence[float]
+    samples: pd.DataFrame,
+    cells: Iterable[int],
+    metric: str,
+    percentiles: Sequence[float],
+    *,
+    is_sequential: bool = False,
 ) -> pd.DataFrame:
     groups = samples.groupby("cell").indices
     chosen = sorted({*_ALWAYS, *percentiles})
     return pd.DataFrame(
-        {"cell": cell, **_statistics(samples.iloc[groups.get(cell, [])], metric, chosen)}
+        {
+            "cell": cell,
+            **_statistics(samples.iloc[groups.get(cell, [])], metric, chosen, is_sequential),
+        }
         for cell in cells
     )
 
@@ -34,7 +42,7 @@ def ranked(samples: pd.DataFrame, metric: str) -> NDArray[np.float64]:
 
 
 def _statistics(
-    samples: pd.DataFrame, metric: str, percentiles: Sequence[float]
+    samples: pd.DataFrame, metric: str, percentiles: Sequence[float], is_sequential: bool
 ) -> dict[str, object]:
     values = ranked(samples, metric)
     count = len(values)
@@ -53,7 +61,7 @@ def _statistics(
         "max": values[-1] if is_whole else math.nan,
     }
     for percentile in percentiles:
-        found, name = estimate(values, percentile), f"p{percentile:g}"
+        found, name = estimate(values, percentile, is_sequential=is_sequential), f"p{percentile:g}"
         row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     disturbance = np.sort(samples["disturbance_ms"][samples["status"] == "ok"].to_numpy(np.float64))
     for percentile in (50, 95):

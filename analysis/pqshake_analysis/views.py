@@ -87,9 +87,10 @@ def readable_flights(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def caption(summary: pd.DataFrame) -> str:
+    kind = "sequential 95%" if summary["sequential"].iloc[0] else "95%"
     return (
         f"{summary['metric'].iloc[0]} on the {summary['link'].iloc[0]} link: nearest-rank "
-        f"percentiles with 95% intervals; {UNKNOWN} is too few samples, or among the timeouts."
+        f"percentiles with {kind} intervals; {UNKNOWN} is too few samples, or among the timeouts."
     )
 
 

@@ -67,3 +67,15 @@ def test_one_sample_gives_a_mean_and_no_percentile():
     row = summary_of(["ok"], [62.5])
     assert row[["mean", "min", "max"]].tolist() == [62.5] * 3
     assert row[["stdev", "p50", "p95", "p99"]].isna().all()
+
+
+def test_a_sequential_interval_holds_however_often_it_is_looked_at():
+    random, looks = np.random.default_rng(1), [int(80 * 1.1**n) for n in range(35)]
+    misses = {False: 0, True: 0}
+    for _ in range(400):
+        values = random.random(looks[-1])
+        ordered = [np.sort(values[:count]) for count in looks]
+        for is_sequential in misses:
+            found = [estimate(some, 95, is_sequential=is_sequential) for some in ordered]
+            misses[is_sequential] += any(each.low > 0.95 or each.high < 0.95 for each in found)
+    assert misses[True] <= 0.05 * 400 < misses[False]

@@ -12,17 +12,14 @@ from pathlib import Path
 
 from pqshake_emulation.programs import Program, native_program, tethered
 
-# The link and the runner are one thread each, so more than this do not help.
-MOST_CORES = 4
-
 
 @contextmanager
-def keep_cores_awake() -> Iterator[bool]:
-    """Confines this thread and what it starts to a few cores. False if they may still sleep."""
+def keep_cores_awake(count: int) -> Iterator[bool]:
+    """Confines this thread and what it starts to `count` cores. False if they may still sleep."""
     allowed = os.sched_getaffinity(0)
     with ExitStack() as resources:
         resources.callback(os.sched_setaffinity, 0, allowed)
-        os.sched_setaffinity(0, _idlest(allowed) if len(allowed) > MOST_CORES else allowed)
+        os.sched_setaffinity(0, _idlest(allowed)[:count] if len(allowed) > count else allowed)
         command = tethered([native_program("pqshake-link"), "stay-awake"])
         yield resources.enter_context(Program("The keeper of the cores", command)).answer()
 
@@ -37,7 +34,7 @@ def _idlest(allowed: set[int]) -> list[int]:
         file = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
         siblings.setdefault(file.read_text() if file.exists() else str(core), []).append(core)
     ranked = sorted(siblings.values(), key=lambda cores: -min(idle.get(core, 0) for core in cores))
-    return [cores[0] for cores in ranked[:MOST_CORES]]
+    return [cores[0] for cores in ranked]
 
 
 def _idle_ticks() -> dict[int, int]:

@@ -31,10 +31,13 @@ class Testbed:
         *,
         seed: int = 0,
         exchange_bytes: int = 20_000,
+        cores: int = 4,
         let_cores_sleep: bool = False,
     ) -> None:
         """It lasts as long as `resources`. `exchange_bytes` is the most that a lane will carry."""
-        self.are_cores_awake = not let_cores_sleep and resources.enter_context(keep_cores_awake())
+        self.are_cores_awake = not let_cores_sleep and resources.enter_context(
+            keep_cores_awake(cores)
+        )
         self.spaces = resources.enter_context(open_namespaces())
         self._trials = trials_for(list(lanes), exchange_bytes)
         pools = allocate([*lanes.items(), *((trial.shape, trial.lanes) for trial in self._trials)])

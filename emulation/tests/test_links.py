@@ -90,7 +90,7 @@ def test_a_link_that_does_something_else_fails_its_calibration(
 
 
 def test_full_lanes_do_not_slow_one_another(open_bed):
-    shape, lanes = Shape(rtt_ms=20, bandwidth_down_mbit=1), 50
+    shape, lanes = Shape(rtt_ms=20, bandwidth_down_mbit=1), 200
     with open_bed({shape: lanes}) as bed:
         pool = Pool(shape, bed.acquire(shape).number, lanes)
         trains = [Train(pool, DOWN, lane * 0.5, 5, 1500, lane) for lane in range(lanes)]

@@ -1,14 +1,17 @@
-"""`make bench [ONLY=name]`: each figure beside its yardstick, from the same run."""
+"""`make bench [ONLY=name] [FULL=1]`: each figure beside its yardstick, from the same run."""
 
 import sys
 
+import link
+import memory
 import primitives
 import stacks
+import sweeps
 
-BENCHMARKS = {"primitives": primitives.measure, "stacks": stacks.measure}
+BENCHMARKS = {module.__name__: module for module in (primitives, stacks, link, sweeps, memory)}
 
-for name in sys.argv[1:] or BENCHMARKS:
+for name in [word for word in sys.argv[1:] if word != "--full"] or BENCHMARKS:
     if name not in BENCHMARKS:
         sys.exit(f"error: ONLY={name} is no benchmark. Use one of: {', '.join(BENCHMARKS)}.")
-    for title, table in BENCHMARKS[name]():
+    for title, table in BENCHMARKS[name].measure():
         print(f"{title}\n{table.round(3).to_string()}\n", flush=True)

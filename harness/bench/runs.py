@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from pqshake._sweep.resolution import resolve
+from pqshake._config.experiment import Experiment, read_experiment
 from pqshake._sweep.run import prepare
 from pqshake._sweep.sweep import Options
 from pqshake_analysis.results import Results
@@ -18,9 +18,12 @@ def write(text: str) -> Path:
 
 
 def run(text: str, concurrency: int | None = None) -> Results:
-    path = write(text)
-    (out := path.parent / "out").mkdir()
-    sweep = prepare(resolve(path), Options(out, link="userspace", concurrency=concurrency))
+    return measure_all(read_experiment(write(text)), concurrency)
+
+
+def measure_all(experiment: Experiment, concurrency: int | None = None) -> Results:
+    out = Path(mkdtemp(dir=_SCRATCH.name))
+    sweep = prepare(experiment, Options(out, link="userspace", concurrency=concurrency))
     assert sweep
     sweep.measure()
     return Results(out)

@@ -1,3 +1,5 @@
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,4 +23,6 @@ def as_public_errors() -> Iterator[None]:
         raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        raise RunError(f"{place}{error.strerror or error}.") from error
+        remedy = " Make room; the same command resumes." if error.errno == errno.ENOSPC else ""
+        cause = os.strerror(error.errno) if error.errno else error
+        raise RunError(f"{place}{cause}.{remedy}") from error

@@ -1,7 +1,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +9,7 @@ from pqshake import InputError
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.experiment import read_experiment
 from pqshake._sweep import plan
+from pqshake._sweep.remaining import Remaining
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ONE = "handshakes: {kex: X25519, auth: Ed25519}\n"
@@ -54,6 +54,7 @@ def labels(experiment):
         ("handshakes: {kex: X25519, auth: Ed25519, label: '{kem}'}", 1, "not a field"),
         ("handshakes:\n  kex: X25519\n  auth: ML-KEM-768", 3, "KEMTLS"),
         ("handshakes:\n  kex: X25519\n  auth: Ed25519\n  ca: ML-KEM-768", 4, "cannot issue"),
+        (ONE + "precision: {mean: 2%}", 2, "not a percentile"),
         ("", 1, "empty"),
     ],
 )
@@ -131,13 +132,15 @@ def test_identity_follows_the_cells_and_not_their_spelling_or_number_of_samples(
 def test_blocks_hold_every_cell_in_a_seeded_shuffle(read):
     def order(seed):
         experiment = read(
-            f"{ONE}network: {{rtt: [1ms, 2ms, 3ms, 4ms]}}\nsamples: 600\nseed: {seed}"
+            f"{ONE}network: {{rtt: [1ms, 2ms, 3ms, 4ms]}}\nsamples: 3000\nseed: {seed}"
         )
-        tasks = plan.tasks(experiment, np.zeros((4, 600), dtype=bool))
+        tasks = plan.tasks(experiment, Remaining(experiment))
         return [(task.block, task.cell.number, task.sample) for task in tasks]
 
     assert order(1) == order(1) != order(2)
-    assert sorted(order(1)) == sorted((n // 250, cell, n) for cell in range(4) for n in range(600))
+    assert sorted(order(1)) == sorted(
+        (n // 1250, cell, n) for cell in range(4) for n in range(3000)
+    )
 
 
 def test_the_smoke_run_has_every_algorithm_of_openssl():

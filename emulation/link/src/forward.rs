@@ -29,7 +29,7 @@ const ARRIVALS_PER_TURN: usize = 64;
 /// There is no lane 0. In its place in the table, the runner keeps the shortest delay in use.
 const SHORTEST_DELAY: usize = 0;
 /// About what a timer takes to wake a thread. The rest of the wait is spent spinning.
-const WAKE_EARLY: Nanos = 40_000;
+const WAKE_EARLY: Nanos = 15_000;
 const SHORTEST_NAP: Nanos = 500_000;
 const LONGEST_NAP: Nanos = 2_000_000;
 

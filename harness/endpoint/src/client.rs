@@ -6,6 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
+use nix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use crate::connection::{Account, Connection, SCRATCH_BYTES, Stopwatch, milliseconds, tcp_socket};
@@ -20,6 +21,8 @@ struct Order {
     from: IpAddr,
     to: IpAddr,
     timeout_ns: u64,
+    /// On the monotonic clock; otherwise at once.
+    start_ns: Option<u64>,
     #[serde(default)]
     is_first: bool,
 }
@@ -55,8 +58,10 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
     let poller = Poller::ready()?;
     let mut samples = BTreeMap::<u64, Sample>::new();
     let mut scratch = vec![0; SCRATCH_BYTES];
+    let (mut booked, mut alarm) = (BTreeMap::<(Duration, u64), Order>::new(), None);
+    // Deadlines come nearly in the order of the numbers, and one that is noticed late still holds.
     while let Some(wakeup) =
-        poller.wait(&mut control, samples.values().map(|sample| sample.deadline).min())?
+        poller.wait(&mut control, samples.values().next().map(|oldest| oldest.deadline))?
     {
         let mut ended = Vec::new();
         for id in wakeup.sockets {
@@ -70,14 +75,24 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
             }
         }
         let now = Instant::now();
-        while let Some((&id, _)) = samples.iter().find(|(_, sample)| sample.deadline <= now) {
-            ended.extend(samples.remove(&id).map(|sample| (id, sample, None)));
+        while let Some(oldest) = samples.first_entry().filter(|oldest| oldest.get().deadline <= now)
+        {
+            let (id, sample) = oldest.remove_entry();
+            ended.push((id, sample, None));
         }
         for (id, sample, error) in ended {
             control::reply(&sample.report(id, error)?)?;
         }
         while let Some(order) = control.next::<Order>()? {
+            booked.insert((Duration::from_nanos(order.start_ns.unwrap_or(0)), order.id), order);
+        }
+        let now = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
+        while let Some(due) = booked.first_entry().filter(|next| next.key().0 <= now) {
+            let order = due.remove();
             samples.insert(order.id, Sample::start(&order, settings, stack.as_ref(), &poller)?);
+        }
+        if let Some(&(next, _)) = booked.keys().next().filter(|next| Some(next.0) != alarm) {
+            poller.wake_at(*alarm.insert(next))?;
         }
     }
     Ok(())

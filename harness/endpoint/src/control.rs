@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const ORDERS: u64 = u64::MAX;
+const ALARM: u64 = u64::MAX - 1;
 
 static REPLIES: OnceLock<File> = OnceLock::new();
 
@@ -61,7 +63,7 @@ pub fn reply(message: &impl Serialize) -> Result<()> {
     Ok(REPLIES.get().context("no output")?.write_all(&line)?)
 }
 
-pub struct Poller(Epoll);
+pub struct Poller(Epoll, TimerFd);
 
 pub struct Wakeup {
     pub at: Instant,
@@ -73,8 +75,15 @@ impl Poller {
     pub fn ready() -> Result<Self> {
         let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         epoll.add(stdin(), EpollEvent::new(EpollFlags::EPOLLIN, ORDERS))?;
+        let alarm = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
+        epoll.add(&alarm, EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLET, ALARM))?;
         reply(&serde_json::json!({}))?;
-        Ok(Self(epoll))
+        Ok(Self(epoll, alarm))
+    }
+
+    /// On the monotonic clock. A timeout of `wait` has only whole milliseconds.
+    pub fn wake_at(&self, time: Duration) -> Result<()> {
+        Ok(self.1.set(Expiration::OneShot(time.into()), TimerSetTimeFlags::TFD_TIMER_ABSTIME)?)
     }
 
     pub fn watch(&self, socket: impl AsFd, token: u64) -> Result<()> {
@@ -96,9 +105,9 @@ impl Poller {
             other => other?,
         };
         let at = Instant::now();
-        let sockets: Vec<_> =
-            events[..count].iter().map(EpollEvent::data).filter(|&token| token != ORDERS).collect();
-        if sockets.len() < count && !control.read()? {
+        let tokens = events[..count].iter().map(EpollEvent::data);
+        let sockets = tokens.clone().filter(|&token| token < ALARM).collect();
+        if tokens.into_iter().any(|token| token == ORDERS) && !control.read()? {
             return Ok(None);
         }
         Ok(Some(Wakeup { at, sockets }))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from pqshake._cli.options import File
-from pqshake._errors import RunError
+from pqshake._errors import InputError, RunError
 
 
 def run(
@@ -27,6 +27,9 @@ def run(
     let_cores_sleep: Annotated[
         bool, Option("--let-cores-sleep", help="Save power, at a cost in accuracy.")
     ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Have this Dask scheduler's workers measure.")
+    ] = None,
     key_log: Annotated[
         Path | None, Option(metavar="FILE", help="Append each sample's secrets, as SSLKEYLOGFILE.")
     ] = None,
@@ -42,7 +45,11 @@ def run(
     from pqshake._sweep.sweep import Options
     from pqshake_analysis import tables, views
 
-    options = Options(out, samples, link, concurrency, strict, let_cores_sleep, key_log)
+    options = Options(out, samples, link, concurrency, strict, let_cores_sleep, key_log, scheduler)
+    if key_log and scheduler:
+        raise InputError(
+            "--key-log: the secrets would stay on the workers. Run without --scheduler."
+        )
     if dry_run:
         experiment = resolve(file, samples, strict=strict)
         cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)

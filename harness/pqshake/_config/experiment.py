@@ -23,7 +23,7 @@ from pqshake._errors import InputError
 from pqshake_emulation.shape import Shape
 
 MOST_SAMPLES = 100_000_000
-_KEYS = ("handshakes", "network", "name", "samples", "seed", "timeout", "algorithms")
+_KEYS = ("handshakes", "network", "name", "samples", "precision", "seed", "timeout", "algorithms")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Skipped:
 class Experiment:
     name: str
     samples: int
+    # Percentiles, each with the per cent within which it must be known.
+    precision: tuple[tuple[float, float], ...]
     seed: int
     timeout_ms: float
     cells: tuple[Cell, ...]
@@ -103,6 +105,7 @@ def read_experiment(path: Path) -> Experiment:
     return Experiment(
         name=keys["name"].text() if "name" in keys else path.stem,
         samples=_whole(keys, "samples", default=1000, lowest=1, highest=MOST_SAMPLES),
+        precision=_precision(keys["precision"]) if "precision" in keys else (),
         seed=_whole(keys, "seed", default=0, lowest=0, highest=2**53 - 1),
         timeout_ms=units.MILLISECONDS.parse(timeout, 1, 3_600_000) if timeout else 60_000.0,
         cells=tuple(
@@ -116,6 +119,15 @@ def read_experiment(path: Path) -> Experiment:
 
 def _whole(keys: Mapping[str, Value], key: str, *, default: int, lowest: int, highest: int) -> int:
     return units.COUNT.parse_whole(keys[key], lowest, highest) if key in keys else default
+
+
+def _precision(value: Value) -> tuple[tuple[float, float], ...]:
+    targets = []
+    for name, target in value.mapping().items():
+        if not re.fullmatch(r"[pP]\d\d?(\.\d{1,3})?", name) or not float(name[1:]):
+            raise target.error("it is not a percentile", "Write it as in `{p95: 2%}`.")
+        targets.append((float(name[1:]), units.PERCENT.parse(target, 0.001, 100)))
+    return tuple(targets)
 
 
 def _labelled_handshakes(

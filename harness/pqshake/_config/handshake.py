@@ -43,6 +43,18 @@ class Handshake:
     up_bytes: int | None = None
     down_bytes: int | None = None
 
+    def __hash__(self) -> int:
+        """It is a key several times for each sample, and all of its fields are slow to hash."""
+        return hash(
+            (
+                self.protocol,
+                self.up_bytes,
+                self.down_bytes,
+                self.kex and self.kex.name,
+                self.auth and self.auth.name,
+            )
+        )
+
     @property
     def auth(self) -> Algorithm | None:
         return self.levels[-1] if self.levels else None

@@ -14,13 +14,16 @@ from pqshake._config.handshake import Handshake
 from pqshake._sweep import samples
 from pqshake._sweep.endpoints import Endpoints
 from pqshake._sweep.interrupts import Interrupts
-from pqshake._sweep.pacing import Pacer
+from pqshake._sweep.pacing import HORIZON_SECONDS, Pacer
 from pqshake._sweep.plan import Task
 from pqshake._sweep.samples import Attempt, Row
 from pqshake_emulation.programs import Program, ProgramEndedError
 from pqshake_emulation.testbed import Testbed
 
 _TICK_SECONDS = 0.1
+_BATCH_SECONDS = 0.005
+# So that reports are read before an endpoint's pipe can fill.
+_STARTS_PER_TURN = 64
 # An endpoint that is silent for this long after a timeout is taken to hang.
 _GRACE_SECONDS = 30
 
@@ -61,27 +64,21 @@ class Dispatcher:
         Rows come in the order of their starts. The quick samples finish first, so in any other
         order a run that is cut short would keep those and lose the slow ones.
         """
-        self.finished = 0
         waiting = iter(tasks)
-        upcoming, next_start, next_check = next(waiting, None), 0.0, 0.0
-        limit = pacer.most_in_flight if pacer else 1
+        upcoming, next_check = next(waiting, None), 0.0
         while (upcoming or self._in_flight) and not self._interrupts.should_abandon:
-            now = time.monotonic()
-            wait = _TICK_SECONDS
+            now, wait = time.monotonic(), _TICK_SECONDS
             if self._interrupts.should_stop:
                 upcoming = None
-            elif upcoming and upcoming.cell.handshake in self.broken:
-                self._pass_over(upcoming)
-                upcoming, wait = next(waiting, None), 0
-            elif upcoming and len(self._in_flight) < limit:
-                free_at = self._testbed.free_at(upcoming.cell.network)
-                if free_at is not None:
-                    wait = min(wait, max(next_start, free_at) - now)
-                if wait <= 0:
-                    self._start(upcoming, now)
-                    next_start = now + (pacer.seconds_after(upcoming.cell) if pacer else 0)
-                    upcoming = next(waiting, None)
-            for key, _ in self._selector.select(max(wait, 0)):
+            for _ in range(_STARTS_PER_TURN):
+                if upcoming is None or (wait := self._try_starting(upcoming, pacer, now)) > 0:
+                    break
+                upcoming = next(waiting, None)
+            if pacer and pacer.is_paced:
+                # Taking reports up in batches leaves more of the cores to the handshakes.
+                time.sleep(_BATCH_SECONDS)
+                wait -= _BATCH_SECONDS
+            for key, _ in self._selector.select(min(max(wait, 0), _TICK_SECONDS)):
                 handshake, program = key.data
                 self._listen(handshake, program, pacer)
             if now >= next_check:
@@ -89,16 +86,35 @@ class Dispatcher:
                 next_check = now + _TICK_SECONDS
             yield self._release_rows()
 
-    def _start(self, task: Task, now: float) -> None:
+    def _try_starting(self, task: Task, pacer: Pacer | None, now: float) -> float:
+        """0 if the task is dealt with, or else how long to wait."""
+        if task.cell.handshake in self.broken:
+            self._pass_over(task)
+            return 0
+        free_at = self._testbed.free_at(task.cell.network)
+        if free_at is None or len(self._in_flight) >= (pacer.most_in_flight if pacer else 1):
+            return _TICK_SECONDS
+        if not (pacer and pacer.is_paced):
+            if free_at <= now:
+                self._start(task, now, is_booked=False)
+            return max(free_at - now, 0)
+        earliest = max(pacer.earliest(now), free_at)
+        if earliest > now + HORIZON_SECONDS:
+            return earliest - now - HORIZON_SECONDS
+        self._start(task, pacer.book(task.cell, earliest), is_booked=True)
+        return 0
+
+    def _start(self, task: Task, start: float, *, is_booked: bool) -> None:
         lane = self._testbed.acquire(task.cell.network)
-        attempt = Attempt(task, lane, now, time.time_ns(), self._testbed.link.lateness_ms(lane))
+        attempt = Attempt(task, lane, start, time.time_ns(), self._testbed.link.lateness_ms(lane))
         number = next(self._ids)
         self._in_flight[number] = attempt
         self._unreleased.append(attempt)
         self.most_in_flight = max(self.most_in_flight, len(self._in_flight))
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
-        self._endpoints[task.cell.handshake].client.send(order | {"is_first": task.is_first})
+        order |= {"is_first": task.is_first, "start_ns": round(start * 1e9) if is_booked else None}
+        self._endpoints[task.cell.handshake].client.send(order)
 
     def _pass_over(self, task: Task) -> None:
         """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
@@ -121,9 +137,8 @@ class Dispatcher:
                 continue
             attempt = self._in_flight[report["id"]]
             row = self._finish(report["id"], samples.joined(attempt, report))
-            if pacer and row["status"] == "ok":
-                cpu_ms = row["client_cpu_ms"] + row["server_cpu_ms"]
-                pacer.observe(attempt.task.cell, cpu_ms, row["packets"])
+            if pacer:
+                pacer.observe(attempt.task.cell, row)
 
     def _collect_from_server(self, server: Program, report: Mapping[str, Any]) -> None:
         attempt = self._in_flight[report["id"]]

@@ -1,5 +1,6 @@
 """A client process and a server process for one handshake."""
 
+import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from pqshake_emulation.namespaces import Namespaces
 from pqshake_emulation.programs import URGENT, Program
 
 _FIRST_PORT = 10_000
-# A handshake that computes for longer keeps ordinary priority, and so gives way to the others.
-_SLOW_MS = 20
+# A handshake that computes for longer gives way to the others, with or without root.
+_SLOW_MS, _SLOW_NICENESS = 20, 19
 
 
 @dataclass(frozen=True)
@@ -38,4 +39,6 @@ def start_endpoints(
         program.answer()
         if cpu_ms < _SLOW_MS:
             program.make_urgent(URGENT)
+        else:
+            os.setpriority(os.PRIO_PROCESS, program.pid, _SLOW_NICENESS)
     return Endpoints(*programs)

@@ -9,14 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pqshake import _host, _native
 from pqshake._config.experiment import Experiment
 from pqshake._errors import InputError
 from pqshake_analysis import schema
-from pqshake_analysis.results import Results, read_manifest
+from pqshake_analysis.results import read_manifest
 
 _REMEDY = "Choose another folder with --out (OUT= for make)."
 
@@ -36,16 +33,6 @@ def earlier_manifest(folder: Path, experiment: Experiment) -> dict[str, Any] | N
     return manifest
 
 
-def stored_samples(folder: Path, experiment: Experiment) -> NDArray[np.bool_]:
-    """For each cell and sample number, whether the folder has it."""
-    is_stored = np.zeros((len(experiment.cells), experiment.samples), dtype=bool)
-    if (folder / schema.MANIFEST).exists():
-        stored = Results(folder)._read(["cell", "sample"])
-        stored = stored[stored["sample"] < experiment.samples]
-        is_stored[stored["cell"], stored["sample"]] = True
-    return is_stored
-
-
 def environment() -> dict[str, Any]:
     return {
         "host": _host.describe(),
@@ -54,20 +41,22 @@ def environment() -> dict[str, Any]:
     }
 
 
+def conditions(manifest: Mapping[str, Any]) -> dict[str, str]:
+    libraries = {name: v for name, v in manifest["libraries"].items() if name != "pqshake"}
+    link = {"link": manifest["link"]} if "link" in manifest else {}
+    return {"CPU": manifest["host"]["cpu"], "kernel": manifest["kernel"], **libraries, **link}
+
+
+def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    then, today = conditions(earlier), conditions(now)
+    changed = [name for name in today if then.get(name, today[name]) != today[name]]
+    return "; ".join(f"{name} was {then[name]} and is {today[name]}" for name in changed)
+
+
 def check_same_conditions(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     """Samples taken under different conditions must not share a cell."""
-
-    def conditions(manifest: Mapping[str, Any]) -> dict[str, str]:
-        libraries = {name: v for name, v in manifest["libraries"].items() if name != "pqshake"}
-        return {"CPU": manifest["host"]["cpu"], "kernel": manifest["kernel"], **libraries} | (
-            {"link": manifest["link"]} if "link" in now else {}
-        )
-
-    then, today = conditions(earlier), conditions(now)
-    if changes := [
-        f"{k} was {v} and is {today.get(k)}" for k, v in then.items() if today.get(k) != v
-    ]:
-        raise InputError(f"{folder}: it cannot be resumed here: {'; '.join(changes)}. {_REMEDY}")
+    if changes := differences(earlier, now):
+        raise InputError(f"{folder}: it cannot be resumed here: {changes}. {_REMEDY}")
 
 
 @contextmanager
@@ -84,6 +73,9 @@ def claim(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             is_new = False
             raise InputError(f"{folder}: another run is writing to it. {_REMEDY}") from None
+        # What a run that was killed had half written.
+        for draft in [*folder.glob(".*.draft"), *folder.glob(f"{schema.SAMPLES}/.*.draft")]:
+            draft.unlink()
         yield
     finally:
         if is_new:

@@ -1,5 +1,6 @@
 """What a run records about itself: enough for a paper's methods section."""
 
+import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -26,6 +27,9 @@ def new_manifest(
         "experiment": {
             "name": experiment.name,
             "samples": experiment.samples,
+            "precision": {
+                f"p{percentile:g}": percent for percentile, percent in experiment.precision
+            },
             "seed": experiment.seed,
             "timeout_ms": experiment.timeout_ms,
             "algorithms": experiment.algorithms(),
@@ -33,6 +37,9 @@ def new_manifest(
         **folder.environment(),
         "link": link,
         "sysctls": testbed.sysctls,
+        # Whether any cell may have been stopped on sight of its interval, and those that were.
+        "sequential": bool(experiment.precision),
+        "sure": [],
         "calibration": [],
         "invocations": [],
         "warnings": list(warnings),
@@ -47,6 +54,20 @@ def new_manifest(
     }
 
 
+def merge(earlier: dict[str, Any] | None, later: dict[str, Any]) -> dict[str, Any]:
+    """Two parts of one run."""
+    if earlier is None:
+        return later
+    planned, offset = earlier["experiment"], len(earlier["invocations"])
+    planned["samples"] = max(planned["samples"], later["experiment"]["samples"])
+    planned["precision"] = later["experiment"]["precision"]
+    earlier["sequential"] |= later["sequential"]
+    earlier["invocations"] += later["invocations"]
+    for check in later["calibration"]:
+        earlier["calibration"].append(check | {"invocation": offset + check["invocation"]})
+    return earlier
+
+
 def add_invocation(
     manifest: dict[str, Any], testbed: Testbed, checks: Sequence[Check], concurrency: int | None
 ) -> dict[str, Any]:
@@ -55,6 +76,7 @@ def add_invocation(
     manifest["calibration"] += [{**asdict(check), "invocation": number} for check in checks]
     invocation = {
         "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "host": platform.node(),
         "concurrency": concurrency,
         "rootless": testbed.spaces.middle.is_rootless,
         "realtime_priority": testbed.has_priority,

@@ -6,17 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
-from pqshake._sweep.pacing import Pacer, host_cost_ms
+from pqshake._sweep.pacing import USUAL_LOAD, Pacer, cores_for, host_cost_ms
 from pqshake._sweep.rehearsal import Rehearsal
+from pqshake._sweep.remaining import Remaining
 from pqshake_emulation.shape import DOWN, Shape
 
-_SAMPLES_PER_BLOCK = 1000
-_LANES_PER_NETWORK = 256
+_SAMPLES_PER_BLOCK = 5000
+_LANES_PER_NETWORK = 1024
 _LANES_IN_ALL = 4096
 _SETUP_SECONDS = 5
 # A core that has just been idle is slower than one in a rehearsal.
@@ -32,14 +30,16 @@ class Task:
     is_first: bool = False
 
 
-def tasks(experiment: Experiment, is_stored: NDArray[np.bool_]) -> Iterator[Task]:
+def tasks(experiment: Experiment, remaining: Remaining) -> Iterator[Task]:
     """Every block holds every cell, shuffled, so a drift of the host touches them all alike."""
     depth = math.ceil(_SAMPLES_PER_BLOCK / len(experiment.cells))
     for block, first in enumerate(range(0, experiment.samples, depth)):
+        if remaining.is_done[~remaining.is_sure, first : first + depth].all():
+            continue
         shuffler = random.Random(f"{experiment.seed}/{block}")
         for sample in range(first, min(first + depth, experiment.samples)):
             for cell in shuffler.sample(experiment.cells, len(experiment.cells)):
-                if not is_stored[cell.number, sample]:
+                if not (remaining.is_done[cell.number, sample] or remaining.is_sure[cell.number]):
                     yield Task(cell, sample, block)
 
 
@@ -66,7 +66,9 @@ def estimate_seconds(
         cost_ms = host_cost_ms(
             _COLD_CORE_FACTOR * rehearsal.cpu_ms, rehearsal.packets(cell.network)
         )
-        paced_ms += count * pacer.gap_ms(cost_ms)
+        paced_ms += (
+            count * cost_ms / (cores_for(experiment) * (USUAL_LOAD if pacer.is_paced else 1))
+        )
         mean_ms, worst_ms = _durations_ms(cell.network, rehearsal, count, experiment.timeout_ms)
         occupied_ms[cell.network] += count * mean_ms
         longest_ms = max(longest_ms, worst_ms)

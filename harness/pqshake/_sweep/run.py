@@ -1,5 +1,6 @@
 """`pqshake run`, from the file to the report."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from pqshake._console import say, warn
 from pqshake._errors import RunError
 from pqshake._sweep import folder as folders
 from pqshake._sweep import rehearsal
+from pqshake._sweep.cluster import Cluster
 from pqshake._sweep.plan import estimate_seconds
+from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.resolution import resolve
 from pqshake._sweep.sweep import Options, Sweep
 from pqshake_analysis import schema
@@ -33,7 +36,9 @@ def run_experiment(
     folder = options.out or experiment.default_folder
     with folders.claim(folder):
         sweep = prepare(experiment, options)
-        broken = sweep.measure() if sweep else {}
+        broken = {}
+        if sweep:
+            broken = (Cluster(sweep, options.scheduler) if options.scheduler else sweep).measure()
         if paper and not (sweep and sweep.was_interrupted):
             _mark_as_reproduction(folder, paper, timed)
         results = Results(folder)
@@ -44,7 +49,7 @@ def run_experiment(
     say(f"Report: {report}")
     if sweep and sweep.was_interrupted:
         raise KeyboardInterrupt
-    problems = [f"{experiment.handshakes[handshake]}: {why}" for handshake, why in broken.items()]
+    problems = [f"{label}: {why}" for label, why in broken.items()]
     if problems := problems or _failures_without_loss(results):
         raise RunError("Some handshakes did not complete.\n  " + "\n  ".join(problems))
     return results
@@ -54,25 +59,28 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
     """All that comes before the network is built. None if nothing is left to measure."""
     folder = options.out or experiment.default_folder
     earlier = folders.earlier_manifest(folder, experiment)
-    is_stored = folders.stored_samples(folder, experiment)
-    if is_stored.all():
-        say(f"Nothing was left to measure: {folder} has every sample.")
+    remaining = Remaining(experiment, folder)
+    if not remaining.is_wanted.any():
+        say(f"Nothing was left to measure: {folder} has every sample that it needs.")
         return None
     if earlier:
-        folders.check_same_conditions(folder, earlier, folders.environment())
-        say(f"Resuming {folder}, which has {is_stored.sum():,} of {is_stored.size:,} samples.")
+        if not options.scheduler:
+            folders.check_same_conditions(folder, earlier, folders.environment())
+        done = remaining.is_done
+        say(f"Resuming {folder}, which has {done.sum():,} of {done.size:,} samples.")
     say("Making keys and rehearsing each handshake in memory.")
     rehearsals = rehearsal.rehearse_all(experiment)
     warnings = rehearsal.warnings(experiment, rehearsals)
     for warning in warnings:
         warn(warning)
-    missing = dict(enumerate((~is_stored).sum(axis=1).tolist()))
+    missing = dict(enumerate(remaining.is_wanted.sum(axis=1).tolist()))
     seconds = estimate_seconds(experiment, rehearsals, missing, options.concurrency)
     say(
         f"{len(experiment.cells):,} cells, {sum(missing.values()):,} samples to measure: "
-        f"about {_duration(seconds)}."
+        f"{'at most' if experiment.precision else 'about'} {_duration(seconds)}"
+        f"{' on one machine' if options.scheduler else ''}."
     )
-    return Sweep(experiment, rehearsals, warnings, folder, earlier, is_stored, options)
+    return Sweep(experiment, rehearsals, warnings, folder, earlier, remaining, options)
 
 
 def _mark_as_reproduction(folder: Path, paper: str, timed: Sequence[str]) -> None:
@@ -83,10 +91,11 @@ def _mark_as_reproduction(folder: Path, paper: str, timed: Sequence[str]) -> Non
 
 
 def _failures_without_loss(results: Results) -> list[str]:
-    samples = results._read(["label", "loss_pct", "status", "error"])
-    failures = samples[(samples["loss_pct"] == 0) & (samples["status"] != "ok")]
-    counts = failures[["label", "error"]].value_counts().reset_index().to_numpy()
-    return [f"{label}: {count} without loss: {error}" for label, error, count in counts]
+    counts: Counter[tuple[str, str]] = Counter()
+    for samples in results._blocks(["label", "loss_pct", "status", "error"]):
+        failures = samples[(samples["loss_pct"] == 0) & (samples["status"] != "ok")]
+        counts.update(zip(failures["label"], failures["error"], strict=True))
+    return [f"{label}: {count} without loss: {error}" for (label, error), count in counts.items()]
 
 
 def _duration(seconds: float) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
@@ -20,11 +19,12 @@ from pqshake._sweep.dispatcher import Dispatcher
 from pqshake._sweep.endpoints import Endpoints, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
-from pqshake._sweep.manifest import add_invocation, new_manifest
-from pqshake._sweep.pacing import Pacer
+from pqshake._sweep.manifest import add_invocation, merge, new_manifest
+from pqshake._sweep.pacing import Pacer, cores_for
 from pqshake._sweep.progress import Progress
+from pqshake._sweep.recording import Recorder
 from pqshake._sweep.rehearsal import Rehearsal
-from pqshake._sweep.samples import Row
+from pqshake._sweep.remaining import Remaining
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
@@ -47,6 +47,7 @@ class Options:
     strict: bool = False
     let_cores_sleep: bool = False
     key_log: Path | None = None
+    scheduler: str | None = None
 
 
 @dataclass
@@ -56,12 +57,12 @@ class Sweep:
     warnings: Sequence[str]
     folder: Path
     earlier: dict[str, Any] | None
-    is_stored: NDArray[np.bool_]
+    remaining: Remaining
     options: Options
     was_interrupted: bool = False
 
-    def measure(self) -> dict[Handshake, str]:
-        """Returns the handshakes whose endpoints died, and how."""
+    def measure(self) -> dict[str, str]:
+        """Returns the labels of the handshakes whose endpoints died, and how."""
         with ExitStack() as resources:
             path = self.options.key_log
             key_log = resources.enter_context(_host.open_private(path)) if path else None
@@ -87,19 +88,24 @@ class Sweep:
             finally:
                 invocation["most_in_flight"] = dispatcher.most_in_flight
                 invocation["abandoned"] = dispatcher.abandoned
+                manifest["sure"] = np.flatnonzero(self.remaining.is_sure).tolist()
                 write_manifest(self.folder, manifest)
         self.was_interrupted = interrupts.should_stop
-        return dispatcher.broken
+        return {self.experiment.handshakes[each]: why for each, why in broken.items()}
 
     def _build_network(self, resources: ExitStack) -> Testbed:
         _host.allow_many_open_files()
-        options = self.options
+        options, done = self.options, self.remaining.is_done
         testbed = Testbed(
             resources,
             {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, options.concurrency),
             options.link,
-            # A resumed run must not replay the losses of its first part.
-            seed=random.Random(f"{self.experiment.seed}/{self.is_stored.sum()}").getrandbits(64),
+            # One part of a run must not replay the losses of another.
+            seed=random.Random(f"{self.experiment.seed}/{done.sum()}/{done.argmin()}").getrandbits(
+                64
+            ),
+            # Two more, for the link and for the runner.
+            cores=cores_for(self.experiment) + 2,
             exchange_bytes=max(rehearsal.total_bytes for rehearsal in self.rehearsals.values()),
             let_cores_sleep=options.let_cores_sleep,
         )
@@ -137,9 +143,7 @@ class Sweep:
         if not self.earlier:
             return manifest
         check_same_conditions(self.folder, self.earlier, manifest)
-        planned = self.earlier["experiment"]
-        planned["samples"] = max(planned["samples"], self.experiment.samples)
-        return self.earlier
+        return merge(self.earlier, manifest)
 
     def _warm_up(self) -> Iterator[plan.Task]:
         cells: dict[Handshake, Cell] = {cell.handshake: cell for cell in self.experiment.cells}
@@ -153,23 +157,21 @@ class Sweep:
 
     def _record(self, dispatcher: Dispatcher, writer: SampleWriter, interrupts: Interrupts) -> None:
         pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency)
-        block: list[Row] = []
-        has_noticed_stop = False
-        try:
-            with Progress(int((~self.is_stored).sum())) as progress:
-                for rows in dispatcher.run(plan.tasks(self.experiment, self.is_stored), pacer):
-                    for row in rows:
-                        if block and row["block"] != block[0]["block"]:
-                            finished, block = block, []
-                            writer.append(finished)
-                        block.append(row)
+        remaining, has_noticed_stop = self.remaining, False
+        with Recorder(writer) as recorder, Progress(int(remaining.is_wanted.sum())) as progress:
+            dispatcher.finished = 0
+            while True:
+                before = dispatcher.finished
+                for rows in dispatcher.run(plan.tasks(self.experiment, remaining), pacer):
+                    recorder.add(rows)
+                    remaining.add(rows)
                     progress.update(dispatcher.finished)
                     if interrupts.should_stop and not has_noticed_stop:
                         has_noticed_stop = True
                         say("Stopping when the samples in flight end. Ctrl-C again abandons them.")
-        finally:
-            if block:
-                writer.append(block)
+                remaining.judge_all()
+                if interrupts.should_stop or dispatcher.finished == before:
+                    return
 
 
 def _audit(testbed: Testbed, invocation: dict[str, Any]) -> None:

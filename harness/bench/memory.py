@@ -1,0 +1,65 @@
+"""Memory as a run grows, and `summary` on a very large one."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from pqshake_analysis.store import sample_files
+from runs import write
+
+# Cryptography would only make the samples slower in coming.
+_EXPERIMENT = (
+    "handshakes: {protocol: raw, up: [1B, 2B, 3B, 4B], down: 100B}\nnetwork: {rtt: [0ms, 1ms]}"
+)
+_CELLS, _COPIES = 8, 4
+
+
+def measure() -> Iterator[tuple[str, pd.DataFrame]]:
+    rows = {}
+    for samples in (100_000, 1_000_000):
+        path = write(_EXPERIMENT)
+        out = path.parent / "out"
+        options = [
+            "--samples",
+            str(samples // _CELLS),
+            "--concurrency",
+            "16",
+            "--link",
+            "userspace",
+        ]
+        rows[f"run, {samples:,} samples"] = _watch("run", str(path), "--out", str(out), *options)
+    for file in sample_files(out):
+        for copy in range(1, _COPIES):
+            shutil.copy(file, file.with_stem(f"{file.stem}-{copy}"))
+    rows[f"summary, {_COPIES} copies of the last"] = _watch("summary", str(out))
+    yield "Megabytes in all of a command's processes", pd.DataFrame(rows).T
+
+
+def _watch(*arguments: str) -> dict[str, float]:
+    start, sizes = time.monotonic(), []
+    command = [str(Path(sys.executable).with_name("pqshake")), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            sizes.append(_megabytes(process.pid))
+            time.sleep(0.1)
+    assert process.returncode == 0
+    return {
+        "median": pd.Series(sizes).median(),
+        "peak": max(sizes),
+        "seconds": time.monotonic() - start,
+    }
+
+
+def _megabytes(pid: int) -> float:
+    """Shared pages count once, in shares."""
+    with suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return own * 1024 / 1e6 + sum(_megabytes(int(child)) for child in children)
+    return 0

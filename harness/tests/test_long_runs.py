@@ -1,0 +1,122 @@
+"""Runs that are killed again and again, stop when they are sure, or span machines."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import pqshake
+from pqshake_analysis.store import sample_files
+from pqshake_emulation.namespaces import open_namespaces
+
+GRID = "handshakes: {kex: X25519, auth: [Ed25519, ML-DSA-44]}\nnetwork: {rtt: [4ms, 8ms]}\n"
+
+
+def assert_whole(out, samples):
+    found = pqshake.load(out).samples
+    assert found["sample"].tolist() == list(range(samples)) * 4
+    assert set(found["status"]) == {"ok"}
+
+
+def stored(out):
+    return {file.name: file.read_bytes() for file in sample_files(out)}
+
+
+def test_ten_kills_at_random_moments_lose_and_double_nothing(write, command, cli):
+    path, chance, kept = write(GRID + "samples: 1500"), random.Random(1), {}
+    out = path.parent / "out"
+    for _ in range(10):
+        with subprocess.Popen([command, "run", path, "--out", out], stderr=subprocess.PIPE) as run:
+            # From the set-up until well into the samples.
+            run.stderr.readline()
+            time.sleep(chance.uniform(0, 4.5))
+            run.kill()
+        assert kept.items() <= (kept := stored(out)).items()
+    assert kept
+    cli("run", path, "--out", out)
+    assert_whole(out, 1500)
+    assert kept.items() <= stored(out).items()
+
+
+def test_a_full_disk_is_named_and_the_run_resumes_when_there_is_room(write, command):
+    path = write(GRID + "samples: 400")
+    (disk := path.parent / "disk").mkdir()
+    script = """
+        mount -t tmpfs -o size=64k disk "$1"
+        "$2" run "$3" --out "$1/out" && exit 9
+        mount -o remount,size=10m "$1"
+        "$2" run "$3" --out "$1/out" && cp -r "$1/out" "$1/.."
+    """
+    private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    finished = subprocess.run([*private, disk, command, path], capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    assert "No space left on device. Make room" in finished.stderr
+    assert_whole(path.parent / "out", 400)
+
+
+def test_each_cell_stops_when_it_is_sure_and_one_that_cannot_be_says_so(write, cli):
+    path = write(
+        "handshakes: {protocol: raw, up: 100B, down: 100B}\n"
+        "network: {rtt: 100ms, jitter: [0ms, 50ms]}\nprecision: {p50: 0.5%}\nsamples: 1500"
+    )
+    out = path.parent / "out"
+    assert "not reached within 1500 samples in 1 cell" in cli("run", path, "--out", out).stderr
+    steady, jittery = pqshake.load(out).summary().to_dict("records")
+    assert steady["n"] < 1000 < jittery["n"] == 1500
+    assert steady["p50"] * 0.995 <= steady["p50_low"] <= steady["p50_high"] <= steady["p50"] * 1.005
+    assert "sequential 95% intervals" in cli("summary", out).stdout
+    assert "Nothing was left" in cli("run", path, "--out", out).stderr
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Starts Dask's programs in a namespace that has only loopback."""
+    with ExitStack() as resources:
+        space = resources.enter_context(open_namespaces()).server
+        space.run("ip", "link", "set", "lo", "up")
+
+        def start(*arguments, before=(), **settings):
+            program = Path(sys.executable).with_name(arguments[0])
+            command = space.inside([*before, *map(str, [program, *arguments[1:]])])
+            settings = {"stderr": subprocess.DEVNULL, "text": True, "cwd": tmp_path} | settings
+            process = resources.enter_context(subprocess.Popen(command, **settings))
+            resources.callback(process.kill)
+            return process
+
+        yield start
+
+
+def test_two_workers_share_a_run_one_is_killed_and_an_unlike_one_is_left_out(write, cluster):
+    address, path = "tcp://127.0.0.1:8786", write(GRID + "samples: 300")
+    out, quiet = path.parent / "out", ["--host", "127.0.0.1", "--no-dashboard"]
+    cluster("dask", "scheduler", *quiet, "--dashboard-address", "127.0.0.1:0")
+    # To the third, the kernel says that it is 2.6.
+    workers = [
+        cluster(
+            "dask", "worker", address, *quiet, "--no-nanny", before=before, stderr=subprocess.PIPE
+        )
+        for before in ([], [], ["setarch", os.uname().machine, "--uname-2.6"])
+    ]
+    for worker in workers:
+        next(line for line in worker.stderr if "Registered to" in line)
+    run = cluster(
+        "pqshake", "run", path, "--out", out, "--scheduler", address, stderr=subprocess.PIPE
+    )
+    while not sample_files(out):
+        assert run.poll() is None, run.stderr.read()
+        time.sleep(0.1)
+    time.sleep(1)
+    earlier = stored(out)
+    workers[0].kill()
+    said = run.communicate()[1]
+    assert run.returncode == 0, said
+    assert (said.count("takes part"), said.count("is left out: kernel was")) == (2, 1)
+    assert_whole(out, 300)
+    assert earlier.items() <= stored(out).items()
+    assert len(json.loads((out / "manifest.json").read_text())["invocations"]) > 2
