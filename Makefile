@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 AS_CALLER = scripts/as-caller
 PQSHAKE = .venv/bin/pqshake
 
-.PHONY: experiment build build-cluster build-dev retired smoke smoke-all bench test test-netem lint figures
+.PHONY: experiment build build-cluster build-dev retired smoke smoke-all bench test test-rust test-netem lint figures
 .NOTPARALLEL:
 
 experiment: build
@@ -40,9 +40,11 @@ smoke-all: retired
 bench: build
 	@.venv/bin/python harness/bench/bench.py $(if $(FULL),--full) $(ONLY)
 
-test: build-dev retired
-	@$(AS_CALLER) scripts/fetch-test-peers
+test-rust: build
 	$(AS_CALLER) cargo test --release --locked --quiet
+
+test: build-dev retired test-rust
+	@$(AS_CALLER) scripts/fetch-test-peers
 	.venv/bin/pytest
 
 # SHORT=1 runs the form that CI does.

@@ -35,7 +35,7 @@ def summary(
 
 
 def export(folder: Folder, where: Where = None) -> None:
-    """Print a CSV row for each sample, in the order of their starts."""
+    """Print a CSV row for each sample, in the order in which they are stored."""
     from pqshake_analysis.results import Results
     from pqshake_analysis.tables import to_csv
 

@@ -47,6 +47,8 @@ class Dispatcher:
             self._selector.register(pair.server, selectors.EVENT_READ, (handshake, pair.server))
         self._ids = count()
         self._in_flight: dict[int, Attempt] = {}
+        self._with_clients = 0
+        self._uncollected: list[int] = []
         self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
         self.broken = broken
@@ -61,7 +63,7 @@ class Dispatcher:
     def run(self, tasks: Iterable[Task], pacer: Pacer | None) -> Iterator[list[Row]]:
         """Yields at every turn the rows that are ready. Without a pacer, one task at a time.
 
-        Rows come in the order of their starts. The quick samples finish first, so in any other
+        Rows come in the order of the tasks. The quick samples finish first, so in any other
         order a run that is cut short would keep those and lose the slow ones.
         """
         waiting = iter(tasks)
@@ -74,6 +76,7 @@ class Dispatcher:
                 if upcoming is None or (wait := self._try_starting(upcoming, pacer, now)) > 0:
                     break
                 upcoming = next(waiting, None)
+            self._collect_from_servers()
             if pacer and pacer.is_paced:
                 # Taking reports up in batches leaves more of the cores to the handshakes.
                 time.sleep(_BATCH_SECONDS)
@@ -92,7 +95,8 @@ class Dispatcher:
             self._pass_over(task)
             return 0
         free_at = self._testbed.free_at(task.cell.network)
-        if free_at is None or len(self._in_flight) >= (pacer.most_in_flight if pacer else 1):
+        # A sample is over when its client has reported, though its server's account is to come.
+        if free_at is None or self._with_clients >= (pacer.most_in_flight if pacer else 1):
             return _TICK_SECONDS
         if not (pacer and pacer.is_paced):
             if free_at <= now:
@@ -110,7 +114,8 @@ class Dispatcher:
         number = next(self._ids)
         self._in_flight[number] = attempt
         self._unreleased.append(attempt)
-        self.most_in_flight = max(self.most_in_flight, len(self._in_flight))
+        self._with_clients += 1
+        self.most_in_flight = max(self.most_in_flight, self._with_clients)
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
         order |= {"is_first": task.is_first, "start_ns": round(start * 1e9) if is_booked else None}
@@ -133,25 +138,35 @@ class Dispatcher:
         pair = self._endpoints[handshake]
         for report in reports:
             if program is pair.client:
-                self._collect_from_server(pair.server, report)
+                self._note_clients_report(report)
                 continue
             attempt = self._in_flight[report["id"]]
             row = self._finish(report["id"], samples.joined(attempt, report))
             if pacer:
                 pacer.observe(attempt.task.cell, row)
 
-    def _collect_from_server(self, server: Program, report: Mapping[str, Any]) -> None:
+    def _note_clients_report(self, report: Mapping[str, Any]) -> None:
         attempt = self._in_flight[report["id"]]
         attempt.client = report
         if self.key_log and report["key_log"]:
             self.key_log.write(report["key_log"])
         lateness_ms = self._testbed.link.lateness_ms(attempt.lane)
         attempt.lateness_ms = lateness_ms - attempt.lateness_before_ms
-        server.send({"id": report["id"], "client": report["address"]})
+        self._with_clients -= 1
+        self._uncollected.append(report["id"])
+
+    def _collect_from_servers(self) -> None:
+        """After the next starts, which matter more."""
+        for number in self._uncollected:
+            if (attempt := self._in_flight.get(number)) and attempt.client:
+                server = self._endpoints[attempt.task.cell.handshake].server
+                server.send({"id": number, "client": attempt.client["address"]})
+        self._uncollected.clear()
 
     def _finish(self, number: int, row: Row) -> Row:
         attempt = self._in_flight.pop(number)
         attempt.row = row
+        self._with_clients -= attempt.client is None
         self.finished += 1
         # After a clean exchange every full segment has arrived; otherwise any may still be queued.
         is_clean = row["status"] == "ok" and not row["retransmits"]
