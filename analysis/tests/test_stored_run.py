@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -89,3 +90,8 @@ def test_the_report_needs_nothing_else_and_keeps_labels_as_text(folder, cli):
     assert len(images) == 3
     assert "Median, round trip 20 ms" in images[0]
     assert "<td>round trip</td><td>20 ms</td>" in page
+
+
+def test_tables_are_written_in_an_ascii_locale(cli):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert HOSTILE in cli("summary", FIXTURE, env=ascii_only).stdout

@@ -14,6 +14,7 @@ from pqshake_emulation.topology import MIDDLE_INTERFACES, route_through_middle
 _EXITS = {UP: MIDDLE_INTERFACES[1], DOWN: MIDDLE_INTERFACES[0]}
 # netem's limit counts packets that are merely being delayed, and must never be reached.
 _LIMIT_PACKETS = 1_000_000
+_SYN_BYTES = 60
 # HTB only holds the lanes apart, so its own rate is out of reach.
 _UNLIMITED = "rate 1000gbit burst 1g cburst 1g quantum 65536"
 
@@ -48,6 +49,15 @@ class NetemLink:
     def lateness_ms(self, lane: Lane) -> float:
         """The kernel does not say how late its timers were."""
         return 0.0
+
+    def unreported_lateness_ms(self, lane: Lane, opening_ms: float | None) -> float:
+        """It shows in the round trip that TCP measured for a SYN, though only for that one."""
+        shape = lane.shape
+        if opening_ms is None:
+            return 0.0
+        due_ms = shape.rtt_ms + 2 * shape.jitter_ms
+        due_ms += sum(shape.transmission_ms(way, _SYN_BYTES) for way in (UP, DOWN))
+        return max(opening_ms - due_ms, 0.0)
 
     def check_alive(self) -> None:
         """There is no process to die."""

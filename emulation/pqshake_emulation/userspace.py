@@ -51,6 +51,9 @@ class UserspaceLink:
     def lateness_ms(self, lane: Lane) -> float:
         return self._table_ns[lane.number] / 1e6
 
+    def unreported_lateness_ms(self, lane: Lane, opening_ms: float | None) -> float:
+        return 0.0
+
     def check_alive(self) -> None:
         self._program.check_alive()
 

@@ -55,6 +55,7 @@ def labels(experiment):
         ("handshakes:\n  kex: X25519\n  auth: ML-KEM-768", 3, "KEMTLS"),
         ("handshakes:\n  kex: X25519\n  auth: Ed25519\n  ca: ML-KEM-768", 4, "cannot issue"),
         (ONE + "precision: {mean: 2%}", 2, "not a percentile"),
+        ("name:\xa0a\n" + ONE, 1, "no-break space"),
         ("", 1, "empty"),
     ],
 )

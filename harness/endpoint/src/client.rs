@@ -35,6 +35,8 @@ struct Report {
     error: Option<String>,
     started_at_ns: u64,
     connect_ms: Option<f64>,
+    /// The round trip of a SYN that was sent once, by the kernel's clock.
+    opening_ms: Option<f64>,
     server_auth_ms: Option<f64>,
     handshake_ms: Option<f64>,
     first_byte_ms: Option<f64>,
@@ -51,6 +53,7 @@ struct Sample {
     start: Instant,
     deadline: Instant,
     connected: Option<Instant>,
+    opening: Option<Duration>,
 }
 
 pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
@@ -128,7 +131,15 @@ impl Sample {
         }
         connection.charge(work);
         let deadline = start + Duration::from_nanos(order.timeout_ns);
-        Ok(Self { connection, address, started_at, start, deadline, connected: None })
+        Ok(Self {
+            connection,
+            address,
+            started_at,
+            start,
+            deadline,
+            connected: None,
+            opening: None,
+        })
     }
 
     fn step(&mut self, woke: Instant, scratch: &mut [u8]) -> Result<bool> {
@@ -138,7 +149,7 @@ impl Sample {
                 return Err(error).context("connecting");
             }
             self.connected = Some(now);
-            self.connection.charge_wait_for_connect(now, woke)?;
+            self.opening = self.connection.charge_wait_for_connect(now, woke)?;
         }
         self.connection.step(Stopwatch::start(), woke, scratch)
     }
@@ -178,6 +189,7 @@ impl Sample {
             started_at_ns: self.started_at.duration_since(SystemTime::UNIX_EPOCH)?.as_nanos()
                 as u64,
             connect_ms: reached(self.connected),
+            opening_ms: self.opening.map(milliseconds),
             server_auth_ms: reached(milestones.peer_authenticated),
             handshake_ms: reached(milestones.handshake),
             first_byte_ms: reached(milestones.first_byte),

@@ -84,16 +84,18 @@ impl Connection {
         self.disturbance += (self.idle_since - work.wall).saturating_sub(cpu);
     }
 
-    /// A SYN-ACK has no arrival stamp, but the kernel has timed its round trip.
-    pub fn charge_wait_for_connect(&mut self, now: Instant, woke: Instant) -> Result<()> {
+    /// A SYN-ACK has no arrival stamp, but the kernel has timed its round trip, which this gives.
+    pub fn charge_wait_for_connect(
+        &mut self,
+        now: Instant,
+        woke: Instant,
+    ) -> Result<Option<Duration>> {
         let info = self.tcp_info()?;
-        self.disturbance += match info.tcpi_total_retrans {
-            0 => {
-                (now - self.idle_since).saturating_sub(Duration::from_micros(info.tcpi_rtt.into()))
-            }
-            _ => now - woke,
-        };
-        Ok(())
+        let timed =
+            (info.tcpi_total_retrans == 0).then(|| Duration::from_micros(info.tcpi_rtt.into()));
+        self.disturbance +=
+            timed.map_or(now - woke, |trip| (now - self.idle_since).saturating_sub(trip));
+        Ok(timed)
     }
 
     pub fn socket(&mut self) -> &Socket {

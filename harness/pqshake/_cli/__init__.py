@@ -1,5 +1,6 @@
 """The `pqshake` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -34,6 +35,9 @@ for _command in (
 
 
 def main() -> None:
+    # Data is UTF-8 whatever the locale, as it is in a run's folder.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         with as_public_errors():
             app()

@@ -4,6 +4,7 @@ No scalar is given a type by YAML's rules, so `no`, `010` and `1:30` mean what t
 """
 
 import difflib
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,7 @@ class Value:
         text: str = self.node.value.strip()
         if not text:
             raise self.error("the value is missing", "Give one, or remove the key.")
-        if not " ".join(text.split(" ")).replace("\xa0", " ").isprintable():
+        if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text):
             raise self.error("the value holds a control character", "Write it on one line.")
         return text
 
@@ -108,6 +109,11 @@ def read(path: Path) -> Value:
         node = yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
+        if (at := content.find(b":\xc2\xa0")) >= 0:
+            line = content[:at].count(b"\n") + 1
+            raise InputError(
+                f"{path}:{line}: a no-break space follows the colon. Type a plain space."
+            ) from None
         raise InputError(
             f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: "
             f"{', '.join(filter(None, [error.context, error.problem]))}. Indent with spaces, "

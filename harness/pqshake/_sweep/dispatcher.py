@@ -150,8 +150,9 @@ class Dispatcher:
         attempt.client = report
         if self.key_log and report["key_log"]:
             self.key_log.write(report["key_log"])
-        lateness_ms = self._testbed.link.lateness_ms(attempt.lane)
-        attempt.lateness_ms = lateness_ms - attempt.lateness_before_ms
+        link = self._testbed.link
+        attempt.lateness_ms = link.lateness_ms(attempt.lane) - attempt.lateness_before_ms
+        attempt.lateness_ms += link.unreported_lateness_ms(attempt.lane, report["opening_ms"])
         self._with_clients -= 1
         self._uncollected.append(report["id"])
 

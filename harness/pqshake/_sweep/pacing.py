@@ -5,8 +5,9 @@ overlap is their work. Starts are spaced by measured cost and fitted into a time
 falls whenever samples are disturbed beyond their budget.
 """
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.timetable import Span, Timetable
 
 # The share of the cores that is put to work.
-_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.2, 0.45, 0.6
+_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.4, 0.6
 _MOST_IN_FLIGHT = 4096
 # The link and the runner are one thread each, and could not keep more cores at work.
 _MOST_CORES = 8
@@ -28,10 +29,8 @@ _PACKET_MS = 0.01
 _SMOOTHING = 0.1
 # Making the socket and the session, which comes just before the clock starts.
 _OPENING_MS = 0.1
-# A sample is over budget beyond this much disturbance, and a share of its own CPU time.
-_BUDGET_MS, _BUDGET_SHARE = 1.0, 0.1
 _SAMPLES_PER_VERDICT, _TOLERATED_SHARE = 200, 0.2
-_STEP_UP, _STEP_DOWN = 1.02, 0.96
+_CLIMB, _STEP_UP, _STEP_DOWN = 1.3, 1.02, 0.96
 
 
 def host_cost_ms(cpu_ms: float, packets: float) -> float:
@@ -46,6 +45,7 @@ def cores_for(experiment: Experiment) -> int:
 @dataclass
 class _Profile:
     cost_ms: float
+    least_cost_ms: float
     spans: Sequence[Span]
     is_measured: bool = False
 
@@ -58,22 +58,31 @@ class Pacer:
         experiment: Experiment,
         rehearsals: Mapping[Handshake, Rehearsal],
         concurrency: int | None,
+        warm_up: Iterable[Mapping[str, Any]] = (),
     ) -> None:
         self.most_in_flight = concurrency or _MOST_IN_FLIGHT
         self.is_paced = concurrency is None
-        self.load = USUAL_LOAD
+        self.load = _LOWEST_LOAD
+        self._is_climbing = True
         self._cores = cores_for(experiment)
         self._next_start = time.monotonic()
         self._timetable = Timetable(self._cores, self._next_start)
         self._judged = self._over_budget = 0
         numbers = {handshake: number for number, handshake in enumerate(experiment.handshakes)}
+        # Alone and without delay, an exchange takes as long as the host works on it, in the kernel
+        # too. That is more than the endpoints' CPU time shows.
+        alone_ms: dict[Handshake, float] = {}
+        for row in warm_up:
+            if row["status"] == "ok":
+                handshake = experiment.cells[row["cell"]].handshake
+                alone_ms[handshake] = min(row["response_ms"], alone_ms.get(handshake, math.inf))
         self._profiles = []
         for cell in experiment.cells:
             rehearsal, client = rehearsals[cell.handshake], 2 * numbers[cell.handshake]
             cost_ms = host_cost_ms(rehearsal.cpu_ms, rehearsal.packets(cell.network))
             # Until a sample shows the cell's turns, its work is kept in one piece.
             guess = [Span(client, 0, rehearsal.cpu_ms + _OPENING_MS)]
-            self._profiles.append(_Profile(cost_ms, guess))
+            self._profiles.append(_Profile(cost_ms, alone_ms.get(cell.handshake, 0), guess))
 
     def earliest(self, now: float) -> float:
         return max(self._next_start, now + _LEAD_SECONDS)
@@ -81,7 +90,7 @@ class Pacer:
     def book(self, cell: Cell, earliest: float) -> float:
         profile = self._profiles[cell.number]
         start = self._timetable.book(profile.spans, earliest)
-        gap = profile.cost_ms / (self.load * self._cores) / 1e3
+        gap = max(profile.cost_ms, profile.least_cost_ms) / (self.load * self._cores) / 1e3
         # Later samples may fill the holes before this one, unless the timetable is full.
         self._next_start = max(earliest + gap, start - HORIZON_SECONDS)
         return start
@@ -93,7 +102,7 @@ class Pacer:
         profile.cost_ms += _SMOOTHING * (host_cost_ms(cpu_ms, row["packets"]) - profile.cost_ms)
         if row["retransmits"]:
             return
-        is_over = row["disturbance_ms"] > _BUDGET_MS + _BUDGET_SHARE * cpu_ms
+        is_over = row["disturbance_ms"] > _budget_ms(cpu_ms)
         self._govern(is_over)
         if not is_over or not profile.is_measured:
             self._learn(profile, _spans(row, cell, profile.spans[0].process))
@@ -103,7 +112,8 @@ class Pacer:
         self._over_budget += is_over
         if self._judged == _SAMPLES_PER_VERDICT:
             is_calm = self._over_budget <= _TOLERATED_SHARE * self._judged
-            self.load *= _STEP_UP if is_calm else _STEP_DOWN
+            self._is_climbing &= is_calm and self.load < USUAL_LOAD
+            self.load *= _CLIMB if self._is_climbing else _STEP_UP if is_calm else _STEP_DOWN
             self.load = min(max(self.load, _LOWEST_LOAD), _HIGHEST_LOAD)
             self._judged = self._over_budget = 0
 
@@ -119,6 +129,11 @@ class Pacer:
                 for old, new in zip(profile.spans, spans, strict=True)
             ]
         profile.spans, profile.is_measured = spans, True
+
+
+def _budget_ms(cpu_ms: float) -> float:
+    """The disturbance that a sample may have. A cheap handshake is looked at more closely."""
+    return min(0.4 + cpu_ms / 2, 1 + cpu_ms / 10)
 
 
 def _spans(row: Mapping[str, Any], cell: Cell, client: int) -> list[Span]:

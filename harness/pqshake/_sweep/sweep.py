@@ -77,13 +77,17 @@ class Sweep:
             dispatcher = Dispatcher(testbed, endpoints, broken, timeout_ms, interrupts)
             testbed.link.expect([_WARM_UP_NETWORK])
             warm_up = (task for task in self._warm_up() if task.cell.handshake not in broken)
-            invocation["warm_up"] = sum(map(len, dispatcher.run(warm_up, None)))
+            warmed = [row for rows in dispatcher.run(warm_up, None) for row in rows]
+            invocation["warm_up"] = len(warmed)
+            pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
             testbed.link.expect(cell.network for cell in self.experiment.cells)
             dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
             try:
-                self._record(dispatcher, SampleWriter(self.folder, manifest["cells"]), interrupts)
+                self._record(
+                    dispatcher, pacer, SampleWriter(self.folder, manifest["cells"]), interrupts
+                )
                 _audit(testbed, invocation)
             finally:
                 invocation["most_in_flight"] = dispatcher.most_in_flight
@@ -155,8 +159,9 @@ class Sweep:
                 yield replace(task, is_first=True)
             yield from [task] * min(_WARM_UP_HANDSHAKES, affordable)
 
-    def _record(self, dispatcher: Dispatcher, writer: SampleWriter, interrupts: Interrupts) -> None:
-        pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency)
+    def _record(
+        self, dispatcher: Dispatcher, pacer: Pacer, writer: SampleWriter, interrupts: Interrupts
+    ) -> None:
         remaining, has_noticed_stop = self.remaining, False
         with Recorder(writer) as recorder, Progress(int(remaining.is_wanted.sum())) as progress:
             dispatcher.finished = 0
