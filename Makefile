@@ -45,12 +45,15 @@ test-rust: build
 
 test: build-dev retired test-rust
 	@$(AS_CALLER) scripts/fetch-test-peers
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+# Importing is slow in the guest, so it collects only the files that take the `link` fixture.
+LINK_TESTS = emulation/tests harness/tests/test_handshakes.py harness/tests/test_oracle.py
 
 # SHORT=1 runs the form that CI does.
 test-netem: build-dev
 	@scripts/install-system-packages qemu
-	scripts/in-netem-guest .venv/bin/pytest -k netem $(if $(SHORT),-m short)
+	scripts/in-netem-guest .venv/bin/pytest -p no:xdist -k netem $(LINK_TESTS) $(if $(SHORT),-m short)
 
 lint: build-dev
 	@scripts/install-system-packages lint

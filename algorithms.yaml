@@ -18,7 +18,7 @@ ML-KEM-1024: {kind: kem, openssl: ML-KEM-1024, level: 5, status: standard}
 X25519MLKEM768: {kind: kem, openssl: X25519MLKEM768, level: 3, status: standard}
 SecP256r1MLKEM768: {kind: kem, openssl: SecP256r1MLKEM768, level: 3, status: standard}
 SecP384r1MLKEM1024: {kind: kem, openssl: SecP384r1MLKEM1024, level: 5, status: standard}
-X448MLKEM1024: {kind: kem, openssl: X448MLKEM1024, level: 5, status: candidate}
+X448MLKEM1024: {kind: kem, openssl: X448MLKEM1024, level: 5}
 
 # Classical signatures
 RSA-1024: {kind: signature, openssl: "RSA:1024", status: broken}
@@ -279,6 +279,5 @@ MQDSS-48-r2:
 # disputed, so it has no level.
 CSIDH-512:
   kind: nike
-  status: candidate
   aliases: [CSIDH]
   library: {path: .native/csidh/csidh.so, public_key: 64B, secret_key: 37B, shared_secret: 64B}

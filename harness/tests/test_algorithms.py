@@ -72,7 +72,8 @@ def test_the_manuals_entries_run_and_a_model_is_labelled_everywhere(write, cli):
     for style in ("table", "markdown", "latex"):
         assert "next (modelled)" in cli("summary", out, "--format", style).stdout
     page = (out / "report.html").read_text()
-    assert page.count("<td>next (modelled)</td>") == 2
+    assert "<td>next (modelled)</td>" in page
+    assert "<td>next</td>" not in page
     for image in re.findall(r'base64,([^"]*)"', page):
         assert "next (modelled)" in base64.b64decode(image).decode()
 

@@ -58,7 +58,7 @@ def speed(
     import pandas as pd
 
     from pqshake import _implementations, _speed
-    from pqshake._console import warn
+    from pqshake._console import say, warn
     from pqshake._errors import RunError
     from pqshake_analysis import tables, views
     from pqshake_emulation.programs import ProgramEndedError
@@ -68,6 +68,7 @@ def speed(
         warn(f"Leaving out {len(unbuilt)} plug-ins that are not built. Name one to have it built.")
         entries = [entry for entry in entries if entry not in unbuilt]
     _implementations.make_ready(entries)
+    say(f"Timing {len(entries)} algorithms, each for about {4 * seconds:g} seconds.")
     rows, problems = [], []
     for entry in entries:
         try:

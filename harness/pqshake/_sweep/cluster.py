@@ -34,7 +34,7 @@ class Cluster:
         self._like = sweep.earlier
         # Whether each worker that has been seen may take part.
         self._is_fit: dict[str, bool] = {}
-        self._broken: dict[str, str] = {}
+        self._dead: dict[str, str] = {}
 
     def measure(self) -> dict[str, str]:
         """Returns the labels of the handshakes whose endpoints died, and how."""
@@ -58,7 +58,7 @@ class Cluster:
                             client.submit(worker.measure, *arguments, workers=workers, pure=False)
                         ] = share
                     if not running:
-                        return self._broken
+                        return self._dead
                     time.sleep(_POLL_SECONDS)
                     for future in [future for future in running if future.done()]:
                         del running[future]
@@ -68,7 +68,7 @@ class Cluster:
                 sweep.was_interrupted = True
                 if self._manifest is None:
                     raise
-                return self._broken
+                return self._dead
 
     def _fit_workers(self, client: Any) -> list[str]:
         """Those alive that are like the first, since a cell must not pool unlike hosts."""
@@ -103,7 +103,7 @@ class Cluster:
 
     def _next_share(self, running: dict[Any, worker.Share], workers: int) -> worker.Share | None:
         experiment, is_wanted = self._sweep.experiment, self._sweep.remaining.is_wanted
-        is_wanted[[cell.number for cell in experiment.cells if cell.label in self._broken]] = False
+        is_wanted[[cell.number for cell in experiment.cells if cell.label in self._dead]] = False
         for share in running.values():
             is_wanted[:, share.first_sample : share.first_sample + share.is_wanted.shape[1]] = False
         if not is_wanted.any():
@@ -120,7 +120,7 @@ class Cluster:
         if self._manifest:
             folder.check_same_conditions(sweep.folder, self._manifest, outcome.manifest)
         self._manifest = merge(self._manifest, outcome.manifest)
-        self._broken |= outcome.broken
+        self._dead |= outcome.dead
         columns = ("cell", "sample", schema.DEFAULT_METRIC)
         sweep.remaining.add_columns(*(samples[name].to_numpy() for name in columns))
         sweep.remaining.judge_all()

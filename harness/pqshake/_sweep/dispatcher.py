@@ -33,7 +33,7 @@ class Dispatcher:
         self,
         testbed: Testbed,
         endpoints: Mapping[Handshake, Endpoints],
-        broken: dict[Handshake, str],
+        dead: dict[Handshake, str],
         timeout_ms: float,
         interrupts: Interrupts,
     ) -> None:
@@ -51,7 +51,7 @@ class Dispatcher:
         self._uncollected: list[int] = []
         self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
-        self.broken = broken
+        self.dead = dead
         self.key_log: TextIO | None = None
         self.finished = 0
         self.most_in_flight = 0
@@ -91,7 +91,7 @@ class Dispatcher:
 
     def _try_starting(self, task: Task, pacer: Pacer | None, now: float) -> float:
         """0 if the task is dealt with, or else how long to wait."""
-        if task.cell.handshake in self.broken:
+        if task.cell.handshake in self.dead:
             self._pass_over(task)
             return 0
         free_at = self._testbed.free_at(task.cell.network)
@@ -124,11 +124,11 @@ class Dispatcher:
     def _pass_over(self, task: Task) -> None:
         """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
         if task.cell.handshake.has_plugin:
-            self._unreleased.append(samples.not_run(task, self.broken[task.cell.handshake]))
+            self._unreleased.append(samples.not_run(task, self.dead[task.cell.handshake]))
             self.finished += 1
 
     def _listen(self, handshake: Handshake, program: Program, pacer: Pacer | None) -> None:
-        if handshake in self.broken:
+        if handshake in self.dead:
             return
         try:
             reports = program.receive()
@@ -194,7 +194,7 @@ class Dispatcher:
             self._give_up(oldest.task.cell.handshake, "An endpoint stopped answering")
 
     def _give_up(self, handshake: Handshake, reason: str) -> None:
-        self.broken[handshake] = reason
+        self.dead[handshake] = reason
         pair = self._endpoints[handshake]
         for program in (pair.client, pair.server):
             self._selector.unregister(program)

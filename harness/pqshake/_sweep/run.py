@@ -36,9 +36,9 @@ def run_experiment(
     folder = options.out or experiment.default_folder
     with folders.claim(folder):
         sweep = prepare(experiment, options)
-        broken = {}
+        dead = {}
         if sweep:
-            broken = (Cluster(sweep, options.scheduler) if options.scheduler else sweep).measure()
+            dead = (Cluster(sweep, options.scheduler) if options.scheduler else sweep).measure()
         if paper and not (sweep and sweep.was_interrupted):
             _mark_as_reproduction(folder, paper, timed)
         results = Results(folder)
@@ -49,7 +49,7 @@ def run_experiment(
     say(f"Report: {report}")
     if sweep and sweep.was_interrupted:
         raise KeyboardInterrupt
-    problems = [f"{label}: {why}" for label, why in broken.items()]
+    problems = [f"{label}: {why}" for label, why in dead.items()]
     if problems := problems or _failures_without_loss(results):
         raise RunError("Some handshakes did not complete.\n  " + "\n  ".join(problems))
     return results

@@ -70,13 +70,13 @@ class Sweep:
             manifest = self._manifest(testbed)
             checks = testbed.calibrate()
             invocation = add_invocation(manifest, testbed, checks, self.options.concurrency)
-            endpoints, broken = self._start_endpoints(resources, testbed)
+            endpoints, dead = self._start_endpoints(resources, testbed)
             interrupts = resources.enter_context(Interrupts())
             resources.enter_context(_yielding_the_cpu())
             timeout_ms = self.experiment.timeout_ms
-            dispatcher = Dispatcher(testbed, endpoints, broken, timeout_ms, interrupts)
+            dispatcher = Dispatcher(testbed, endpoints, dead, timeout_ms, interrupts)
             testbed.link.expect([_WARM_UP_NETWORK])
-            warm_up = (task for task in self._warm_up() if task.cell.handshake not in broken)
+            warm_up = (task for task in self._warm_up() if task.cell.handshake not in dead)
             warmed = [row for rows in dispatcher.run(warm_up, None) for row in rows]
             invocation["warm_up"] = len(warmed)
             pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
@@ -95,19 +95,18 @@ class Sweep:
                 manifest["sure"] = np.flatnonzero(self.remaining.is_sure).tolist()
                 write_manifest(self.folder, manifest)
         self.was_interrupted = interrupts.should_stop
-        return {self.experiment.handshakes[each]: why for each, why in broken.items()}
+        return {self.experiment.handshakes[each]: why for each, why in dead.items()}
 
     def _build_network(self, resources: ExitStack) -> Testbed:
         _host.allow_many_open_files()
         options, done = self.options, self.remaining.is_done
+        # One part of a run must not replay the losses of another.
+        seed = random.Random(f"{self.experiment.seed}/{done.sum()}/{done.argmin()}").getrandbits(64)
         testbed = Testbed(
             resources,
             {_WARM_UP_NETWORK: 2} | plan.lanes(self.experiment, options.concurrency),
             options.link,
-            # One part of a run must not replay the losses of another.
-            seed=random.Random(f"{self.experiment.seed}/{done.sum()}/{done.argmin()}").getrandbits(
-                64
-            ),
+            seed=seed,
             # Two more, for the link and for the runner.
             cores=cores_for(self.experiment) + 2,
             exchange_bytes=max(rehearsal.total_bytes for rehearsal in self.rehearsals.values()),
@@ -122,10 +121,10 @@ class Sweep:
         self, resources: ExitStack, testbed: Testbed
     ) -> tuple[dict[Handshake, Endpoints], dict[Handshake, str]]:
         """Those that have started, and why each plug-in that has failed did."""
-        endpoints, broken = {}, {}
+        endpoints, dead = {}, {}
         for number, (handshake, rehearsal) in enumerate(self.rehearsals.items()):
             if rehearsal.error:
-                broken[handshake] = f"Its rehearsal stopped: {rehearsal.error}"
+                dead[handshake] = f"Its rehearsal stopped: {rehearsal.error}"
                 continue
             try:
                 endpoints[handshake] = start_endpoints(
@@ -139,8 +138,8 @@ class Sweep:
             except ProgramEndedError as ending:
                 if not handshake.has_plugin:
                     raise
-                broken[handshake] = str(ending)
-        return endpoints, broken
+                dead[handshake] = str(ending)
+        return endpoints, dead
 
     def _manifest(self, testbed: Testbed) -> dict[str, Any]:
         manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)

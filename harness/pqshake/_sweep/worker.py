@@ -36,7 +36,7 @@ class Outcome:
     manifest: dict[str, Any]
     samples: pa.Table
     # By label.
-    broken: dict[str, str]
+    dead: dict[str, str]
 
 
 def describe(experiment: Experiment, options: Options) -> dict[str, Any] | str:
@@ -64,9 +64,9 @@ def measure(experiment: Experiment, options: Options, share: Share) -> Outcome:
         rehearsals = rehearsal.rehearse_all(experiment)
         warnings = rehearsal.warnings(experiment, rehearsals)
         sweep = Sweep(experiment, rehearsals, warnings, Path(scratch), None, remaining, options)
-        broken = sweep.measure()
+        dead = sweep.measure()
         results = Results(scratch)
-        return Outcome(results._manifest, results._stored(), broken)
+        return Outcome(results._manifest, results._stored(), dead)
 
 
 def _check_plugins(experiment: Experiment) -> None:

@@ -236,7 +236,7 @@ impl Channel {
         self.log(["# ", name], secret);
     }
 
-    /// By the names of RFC 9850, and for KEMTLS by the like.
+    /// By SSLKEYLOGFILE's names, and for KEMTLS by the like.
     fn log_traffic(&self, secret: &Secret) {
         let side = if secret.label.starts_with("s ") { "SERVER_" } else { "CLIENT_" };
         let name = match &secret.label[2..] {
