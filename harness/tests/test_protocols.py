@@ -26,7 +26,7 @@ TRIPS = {
     "kex: X25519, auth: SLH-DSA-SHA2-128f, ca: Ed25519": (3, 3, 4),
     f"protocol: kemtls, {KEM}": (2, 3, 3),
     f"protocol: kemtls, {KEM}, client_auth: Kyber512": (3, 4, 4),
-    f"protocol: kemtls, {USUAL}, credential: X25519MLKEM768": (2, 3, 3),
+    f"protocol: kemtls, {USUAL}, credential: SecP256r1MLKEM768": (2, 3, 3),
     f"protocol: kemtls-pdk, {KEM}": (2, 2, 3),
     f"protocol: kemtls-pdk, {KEM}, client_auth: Kyber512": (2, 2, 3),
     "protocol: kemtls-pdk, kex: Kyber512, auth: Classic-McEliece-348864, ca: Ed25519": (2, 2, 3),

@@ -70,5 +70,9 @@ fn describe(error: &anyhow::Error) -> String {
         }
     }
     causes.dedup();
-    causes.join(": ")
+    if causes.is_empty() {
+        "OpenSSL failed, and gave no reason".to_owned()
+    } else {
+        causes.join(": ")
+    }
 }

@@ -1,6 +1,6 @@
 //! OpenSSL's KEMs, and its Diffie-Hellman groups used as KEMs.
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut};
 
@@ -12,6 +12,7 @@ use openssl::pkey_ctx::PkeyCtx;
 use openssl_sys::{self as ffi, EVP_PKEY};
 
 use super::{KeyType, check};
+use crate::combine::CombinedKem;
 use crate::{Decapsulate, Encapsulate, Kem, KeyPair, Sizes};
 
 unsafe extern "C" {
@@ -23,6 +24,14 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
+/// Each with its parts, in their order on the wire.
+const HYBRIDS: [[&str; 3]; 4] = [
+    ["X25519MLKEM768", "ML-KEM-768", "X25519"],
+    ["X448MLKEM1024", "ML-KEM-1024", "X448"],
+    ["SecP256r1MLKEM768", "EC:P-256", "ML-KEM-768"],
+    ["SecP384r1MLKEM1024", "EC:P-384", "ML-KEM-1024"],
+];
+
 pub struct EvpKem {
     key_type: KeyType,
     is_diffie_hellman: bool,
@@ -31,6 +40,17 @@ pub struct EvpKem {
 impl EvpKem {
     pub fn new(key_type: KeyType) -> Self {
         Self { is_diffie_hellman: key_type.is_diffie_hellman(), key_type }
+    }
+
+    /// OpenSSL cannot store a hybrid's secret key, so a static one is kept as its two parts.
+    fn in_parts(&self) -> Result<Option<CombinedKem>> {
+        let name = self.key_type.name();
+        let Some([_, first, second]) = HYBRIDS.iter().find(|row| row[0].eq_ignore_ascii_case(name))
+        else {
+            return Ok(None);
+        };
+        CombinedKem::new(Box::new(Self::new(first.parse()?)), Box::new(Self::new(second.parse()?)))
+            .map(Some)
     }
 
     fn opening(&self, key: PKey<Private>) -> Decapsulate {
@@ -65,11 +85,12 @@ impl Kem for EvpKem {
         Ok(Sizes { public_key: public_key.len(), output: ciphertext.len() })
     }
 
-    /// The secret is PKCS #8, or raw for a hybrid, which has no OID.
     fn generate(&self) -> Result<KeyPair> {
+        if let Some(parts) = self.in_parts()? {
+            return parts.generate();
+        }
         let key = self.key_type.generate()?;
-        let secret = key.private_key_to_pkcs8().or_else(|_| key.raw_private_key())?;
-        Ok(KeyPair { public: encode(&key)?, secret })
+        Ok(KeyPair { public: encode(&key)?, secret: key.private_key_to_pkcs8()? })
     }
 
     fn ephemeral(&self) -> Result<(Vec<u8>, Decapsulate)> {
@@ -90,22 +111,9 @@ impl Kem for EvpKem {
     }
 
     fn decapsulating(&self, secret_key: &[u8]) -> Result<Decapsulate> {
-        if self.key_type.identifiers().is_ok() {
-            return Ok(self.opening(PKey::private_key_from_der(secret_key)?));
-        }
-        let name = CString::new(self.key_type.name())?;
-        // SAFETY: the bytes come with their length, and a key that is not null is ours.
-        unsafe {
-            let (bytes, length) = (secret_key.as_ptr(), secret_key.len());
-            let key = ffi::EVP_PKEY_new_raw_private_key_ex(
-                null_mut(),
-                name.as_ptr(),
-                null(),
-                bytes,
-                length,
-            );
-            ensure!(!key.is_null(), "not a secret key");
-            Ok(self.opening(PKey::from_ptr(key)))
+        match self.in_parts()? {
+            Some(parts) => parts.decapsulating(secret_key),
+            None => Ok(self.opening(PKey::private_key_from_der(secret_key)?)),
         }
     }
 }
