@@ -45,7 +45,7 @@ test-rust: build
 
 test: build-dev retired test-rust
 	@$(AS_CALLER) scripts/fetch-test-peers
-	.venv/bin/pytest --numprocesses 2 --dist loadfile
+	.venv/bin/pytest
 
 # Importing is slow in the guest, so it collects only the files that take the `link` fixture.
 LINK_TESTS = emulation/tests harness/tests/test_handshakes.py harness/tests/test_oracle.py

@@ -68,7 +68,11 @@ def running(write, command):
             process.kill()
 
 
-@pytest.mark.parametrize("before", [[], UNPRIVILEGED], ids=["as-is", "unprivileged"])
+@pytest.mark.parametrize(
+    "before",
+    [[], pytest.param(UNPRIVILEGED, marks=pytest.mark.alone)],
+    ids=["as-is", "unprivileged"],
+)
 def test_kill_leaves_no_process_namespace_or_interface(running, before):
     interfaces = sorted(Path("/sys/class/net").iterdir())
     process, _, _ = running(before)
@@ -84,6 +88,7 @@ def test_kill_leaves_no_process_namespace_or_interface(running, before):
     assert sorted(Path("/sys/class/net").iterdir()) == interfaces
 
 
+@pytest.mark.alone
 def test_a_run_works_without_privileges_and_beside_another(running, write, cli):
     _, first_path, first_out = running()
     path = write(SHORT)

@@ -44,6 +44,7 @@ def test_ten_kills_at_random_moments_lose_and_double_nothing(write, command, cli
     assert kept.items() <= stored(out).items()
 
 
+@pytest.mark.alone
 def test_a_full_disk_is_named_and_the_run_resumes_when_there_is_room(write, command):
     path = write(GRID + "samples: 400")
     (disk := path.parent / "disk").mkdir()
