@@ -6,7 +6,7 @@ built by the same code as the experiment's and carry nothing else.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -53,12 +53,15 @@ def trials_for(shapes: Sequence[Shape], exchange_bytes: int) -> list[Trial]:
         rated = Shape(rtt_ms=10, bandwidth_down_mbit=down, bandwidth_up_mbit=up, mtu=shape.mtu)
         trials.append(_Rate(rated, exchange_bytes))
         if shape.loss:
-            time, packets = shape.burst_ms, shape.burst_packets
+            lossy = Shape(rtt_ms=10, loss_pct=shape.loss_pct, loss_unit=shape.loss_unit)
             trials.append(
-                _Loss(
-                    Shape(rtt_ms=10, loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets)
-                )
+                _Loss(replace(lossy, burst_ms=shape.burst_ms, burst_packets=shape.burst_packets))
             )
+        if queue := shape.queue_packets:
+            # Slow enough that the queue takes about half a second to empty.
+            mbit = queue / 1000
+            slow = Shape(bandwidth_down_mbit=mbit, bandwidth_up_mbit=mbit, queue_packets=queue)
+            trials.append(_Queue(slow))
     return list(dict.fromkeys(trials))
 
 
@@ -70,7 +73,7 @@ def calibrate(
 ) -> list[Check]:
     checks: list[Check] = []
     # One kind at a time, so that a flood of loss probes cannot delay a delay probe.
-    for kind in (_Delay, _Rate, _Loss):
+    for kind in (_Delay, _Rate, _Queue, _Loss):
         chosen = [pair for pair in zip(trials, pools, strict=True) if type(pair[0]) is kind]
         groups: list[list[Train]] = []
         for trial, pool in chosen:
@@ -141,6 +144,27 @@ class _Rate:
             added_ms = self.exchange_bytes * 8e-3 * (1 / measured - 1 / asked)
             tolerance = asked * (1 if 0 < added_ms < _SHORTFALL_TOLERANCE_MS else _RATE_TOLERANCE)
             yield _within(quantity, setting, "Mbit/s", asked, measured, tolerance)
+
+
+@dataclass(frozen=True)
+class _Queue:
+    shape: Shape
+    lanes = 1
+
+    def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
+        count = round(1.3 * (self.shape.queue_packets or 0)) + 3
+        return [Train(pool, direction, start_ms, count, lane=0)]
+
+    def judge(self, up: Timings, down: Timings) -> Iterator[Check]:
+        asked = self.shape.queue_packets or 0
+        for direction, timings in ((UP, up), (DOWN, down)):
+            # Each packet that left while the train was being sent made room for another.
+            freed = np.ptp(timings.sent) // self.shape.transmission_ms(
+                direction, SMALL_PACKET_BYTES
+            )
+            held = float(np.isfinite(timings.arrived).sum() - 1)
+            quantity = f"queue {_DIRECTIONS[direction]}"
+            yield _within(quantity, f"{asked} packets", "packets", asked, held, float(freed))
 
 
 @dataclass(frozen=True)

@@ -29,12 +29,17 @@ def _idlest(allowed: set[int]) -> list[int]:
     before = _idle_ticks()
     time.sleep(0.2)
     idle = {core: ticks - before[core] for core, ticks in _idle_ticks().items()}
+    ranked = sorted(physical(allowed), key=lambda cores: -min(idle.get(core, 0) for core in cores))
+    return [cores[0] for cores in ranked]
+
+
+def physical(allowed: set[int]) -> list[list[int]]:
+    """The threads of each core."""
     siblings: dict[str, list[int]] = {}
     for core in sorted(allowed):
         file = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
         siblings.setdefault(file.read_text() if file.exists() else str(core), []).append(core)
-    ranked = sorted(siblings.values(), key=lambda cores: -min(idle.get(core, 0) for core in cores))
-    return [cores[0] for cores in ranked]
+    return list(siblings.values())
 
 
 def _idle_ticks() -> dict[int, int]:

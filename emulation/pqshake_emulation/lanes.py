@@ -1,18 +1,22 @@
 """Lanes and their addresses.
 
-Lane N runs from 10.1.0.0 + N to 10.2.0.0 + N, so the low 16 bits of any packet's destination
-name its lane. The lanes of one shape form a pool, which is an address prefix with its own routes.
+Lane N runs from 10.1.0.0 + N to 10.2.0.0 + N, or from fd01::N to fd02::N, so the low 16 bits
+of any packet's destination name its lane. The lanes of one shape form a pool, which is an address
+prefix with its own routes.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from ipaddress import IPv4Network
+from ipaddress import IPv4Network, IPv6Network
 
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.shape import Shape
 
-CLIENTS = IPv4Network("10.1.0.0/16")
-SERVERS = IPv4Network("10.2.0.0/16")
+Side = IPv4Network | IPv6Network
+# By the version of IP. Every lane has IPv4, which the probe uses. netem's classifier XORs the
+# four words of an IPv6 address, so the low 16 bits of the first three must be 0.
+CLIENTS: dict[int, Side] = {4: IPv4Network("10.1.0.0/16"), 6: IPv6Network("fd01::/112")}
+SERVERS: dict[int, Side] = {4: IPv4Network("10.2.0.0/16"), 6: IPv6Network("fd02::/112")}
 # The kernel has this many handles for the queues of one interface.
 _MOST_LANES = 0x7FFF
 
@@ -21,11 +25,11 @@ _MOST_LANES = 0x7FFF
 class Lane:
     number: int
     shape: Shape
-    client: str
+    client: str | None
     server: str
 
-    def destination(self, direction: int) -> str:
-        return (self.server, self.client)[direction]
+    def probe_destination(self, direction: int) -> str:
+        return str((SERVERS, CLIENTS)[direction][4][self.number])
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,13 @@ class Pool:
     count: int
 
     def lane(self, index: int = 0) -> Lane:
-        number = self.first + index
-        return Lane(number, self.shape, str(CLIENTS[number]), str(SERVERS[number]))
+        number, ip = self.first + index, self.shape.ip
+        return Lane(number, self.shape, str(CLIENTS[ip][number]), str(SERVERS[ip][number]))
 
-    def prefix(self, side: IPv4Network) -> str:
-        return f"{side[self.first]}/{32 - (self.count - 1).bit_length()}"
+    def prefix(self, side: Side) -> str:
+        if self.count == 1:
+            return str(side[self.first])
+        return f"{side[self.first]}/{side.max_prefixlen - (self.count - 1).bit_length()}"
 
 
 def allocate(requests: Iterable[tuple[Shape, int]]) -> list[Pool]:

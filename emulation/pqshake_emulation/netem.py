@@ -14,7 +14,7 @@ from pqshake_emulation.topology import MIDDLE_INTERFACES, route_through_middle
 _EXITS = {UP: MIDDLE_INTERFACES[1], DOWN: MIDDLE_INTERFACES[0]}
 # netem's limit counts packets that are merely being delayed, and must never be reached.
 _LIMIT_PACKETS = 1_000_000
-_SYN_BYTES = 60
+_SYN_BYTES = {4: 60, 6: 80}
 # HTB only holds the lanes apart, so its own rate is out of reach.
 _UNLIMITED = "rate 1000gbit burst 1g cburst 1g quantum 65536"
 
@@ -22,6 +22,8 @@ _UNLIMITED = "rate 1000gbit burst 1g cburst 1g quantum 65536"
 def why_unavailable(middle: Namespace, shapes: Sequence[Shape]) -> str | None:
     if any(shape.burst_ms for shape in shapes):
         return "netem counts a burst in packets and cannot count it in time"
+    if any(shape.queue_packets for shape in shapes):
+        return "netem cannot tell the packets in a queue from those that it is delaying"
     try:
         trial = [*_commands("lo", UP, [Pool(Shape(), 1, 1)]), "qdisc delete dev lo root"]
         middle.run("tc", "-batch", "-", lines=trial)
@@ -32,13 +34,14 @@ def why_unavailable(middle: Namespace, shapes: Sequence[Shape]) -> str | None:
 
 class NetemLink:
     name = "netem"
+    pids: tuple[int, ...] = ()
 
     def __init__(self, middle: Namespace, pools: Sequence[Pool]) -> None:
         self._middle = middle
         self._shapes = {
             f"1:{pool.first + index:x}": pool.shape for pool in pools for index in range(pool.count)
         }
-        route_through_middle(middle)
+        route_through_middle(middle, pools)
         for direction, interface in _EXITS.items():
             middle.run("tc", "-batch", "-", lines=_commands(interface, direction, pools))
         self.audit()
@@ -56,7 +59,7 @@ class NetemLink:
         if opening_ms is None:
             return 0.0
         due_ms = shape.rtt_ms + 2 * shape.jitter_ms
-        due_ms += sum(shape.transmission_ms(way, _SYN_BYTES) for way in (UP, DOWN))
+        due_ms += sum(shape.transmission_ms(way, _SYN_BYTES[shape.ip]) for way in (UP, DOWN))
         return max(opening_ms - due_ms, 0.0)
 
     def check_alive(self) -> None:
@@ -81,7 +84,7 @@ def _commands(interface: str, direction: int, pools: Sequence[Pool]) -> list[str
     commands = [
         f"qdisc add dev {interface} root handle 1: htb",
         # The class is the base plus the key.
-        f"filter add dev {interface} parent 1: protocol ip handle 1 "
+        f"filter add dev {interface} parent 1: protocol all handle 1 "
         "flow map key dst and 0xffff addend -1 baseclass 1:1",
     ]
     for pool in pools:

@@ -60,7 +60,14 @@ class Probe(Program):
         return [Timings(table(group, "sent"), table(group, "arrived")) for group in groups]
 
     def stir(self, lane: Lane, count: int) -> None:
-        self.send({"stir": {"to": [lane.destination(UP), lane.destination(DOWN)], "count": count}})
+        self.send(
+            {
+                "stir": {
+                    "to": [lane.probe_destination(UP), lane.probe_destination(DOWN)],
+                    "count": count,
+                }
+            }
+        )
 
 
 def _time_in_flight_ms(train: Train) -> float:
@@ -73,7 +80,7 @@ def _time_in_flight_ms(train: Train) -> float:
 def _describe(train: Train) -> dict[str, object]:
     return {
         "direction": train.direction,
-        "to": train.pool.lane(train.lane or 0).destination(train.direction),
+        "to": train.pool.lane(train.lane or 0).probe_destination(train.direction),
         "lanes": train.pool.count if train.lane is None else 1,
         "at_ns": round(train.at_ms * 1e6),
         "count": train.count,

@@ -40,6 +40,17 @@ def tethered(command: Sequence[str], user: tuple[int, int] | None = None) -> lis
     return [system_tool("setpriv"), *identity, "--pdeathsig=KILL", *command]
 
 
+def contained(command: Sequence[str], user: tuple[int, int] | None = None) -> list[str]:
+    """Tethered, in a PID namespace of its own: whatever it starts ends with it."""
+    unshare = [system_tool("unshare"), "--pid", "--fork", "--kill-child"]
+    return tethered([*unshare, *tethered(command, user)])
+
+
+def last_words(output: bytes) -> str:
+    text = output[-2000:].decode(errors="replace")
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[-500:]
+
+
 class ProgramEndedError(HostError):
     def __init__(self, name: str, reason: str, *, was_killed: bool) -> None:
         super().__init__(f"{name} stopped: {reason}")
@@ -48,22 +59,34 @@ class ProgramEndedError(HostError):
 
 
 class Program:
-    def __init__(self, name: str, command: Sequence[str], shared: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        shared: Sequence[int] = (),
+        *,
+        is_foreign: bool = False,
+        **launch: Any,
+    ) -> None:
+        """A foreign program does not speak our lines. All that it can tell us is that it ended."""
         self.name = name
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the program)
         # A group of its own keeps Ctrl-C from it, so that samples in flight can finish.
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdout=self._errors if is_foreign else subprocess.PIPE,
             stderr=self._errors,
             bufsize=0,
             pass_fds=shared,
             process_group=0,
+            **launch,
         )
-        assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-        self._unread = b""
+        assert self._process.stdin
+        self._is_foreign = is_foreign
+        self._input = self._process.stdin
+        self._output = self._process.stdout or os.fdopen(os.pidfd_open(self.pid), "rb")
+        self._unread = bytearray()
 
     def __enter__(self) -> Self:
         return self
@@ -89,10 +112,13 @@ class Program:
 
     def receive(self) -> list[Any]:
         """The whole messages that one read completes; blocks only if nothing has come."""
-        chunk = os.read(self.fileno(), 1 << 20)
+        chunk = b"" if self._is_foreign else os.read(self.fileno(), 1 << 20)
         if not chunk:
             raise self._ending()
-        *lines, self._unread = (self._unread + chunk).split(b"\n")
+        self._unread += chunk
+        if b"\n" not in chunk:
+            return []
+        *lines, self._unread = self._unread.split(b"\n")
         return [json.loads(line) for line in lines]
 
     def answer(self) -> Any:
@@ -120,10 +146,12 @@ class Program:
         self._process.kill()
         self._process.wait()
 
+    def said(self) -> str:
+        size = os.fstat(self._errors.fileno()).st_size
+        return last_words(os.pread(self._errors.fileno(), 2000, max(size - 2000, 0)))
+
     def _ending(self) -> ProgramEndedError:
-        status = self._process.wait()
-        self._errors.seek(0)
-        said = self._errors.read().decode(errors="replace").strip()[-500:]
+        status, said = self._process.wait(), self.said()
         if status < 0:
             said = f"killed by {signal.Signals(-status).name}" + (f" ({said})" if said else "")
         return ProgramEndedError(self.name, said or f"exit status {status}", was_killed=status < 0)

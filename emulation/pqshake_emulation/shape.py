@@ -10,7 +10,7 @@ UP, DOWN = 0, 1
 class Shape:
     rtt_ms: float = 0.0
     jitter_ms: float = 0.0
-    # Each direction and each packet.
+    # Each direction.
     loss_pct: float = 0.0
     burst_ms: float | None = None
     burst_packets: float | None = None
@@ -19,10 +19,20 @@ class Shape:
     mtu: int = 1500
     initcwnd: int = 10
     congestion: str = "cubic"
+    # With `buffer`, one draw takes all the segments that TCP handed to its device at once.
+    loss_unit: str = "packet"
+    queue_packets: int | None = None
+    ip: int = 4
+    # Only a name for the rest.
+    profile: str | None = None
 
     @property
     def loss(self) -> float:
         return self.loss_pct / 100
+
+    @property
+    def takes_buffers(self) -> bool:
+        return self.loss_unit == "buffer"
 
     def bits_per_second(self, direction: int) -> int:
         return round(1e6 * (self.bandwidth_up_mbit, self.bandwidth_down_mbit)[direction])

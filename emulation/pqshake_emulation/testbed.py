@@ -11,10 +11,11 @@ from pqshake_emulation.calibration import Check, calibrate, trials_for
 from pqshake_emulation.cores import keep_cores_awake
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane, allocate
-from pqshake_emulation.namespaces import open_namespaces
+from pqshake_emulation.namespaces import Namespace, open_namespaces
 from pqshake_emulation.probe import HEADER_BYTES, SMALL_PACKET_BYTES, Probe
 from pqshake_emulation.programs import URGENT
 from pqshake_emulation.shape import Shape
+from pqshake_emulation.tap import Tap
 from pqshake_emulation.userspace import UserspaceLink
 
 LinkChoice = Literal["auto", "netem", "userspace"]
@@ -41,15 +42,15 @@ class Testbed:
         self.spaces = resources.enter_context(open_namespaces())
         self._trials = trials_for(list(lanes), exchange_bytes)
         pools = allocate([*lanes.items(), *((trial.shape, trial.lanes) for trial in self._trials)])
-        self._trial_pools = pools[len(lanes) :]
+        self._pools, self._trial_pools = pools, pools[len(lanes) :]
+        self.tap: Tap | None = None
         self.sysctls = topology.connect(self.spaces, pools)
 
         middle = self.spaces.middle
-        self.why_not_netem = netem.why_unavailable(middle, list(lanes))
-        if link == "netem" and self.why_not_netem:
-            raise HostError(f"netem cannot be used: {self.why_not_netem}. Use --link userspace.")
+        self.is_rootless = middle.is_rootless
+        name, self.why_not_netem = choose_link(middle, list(lanes), link)
         self.link: netem.NetemLink | UserspaceLink
-        if link == "userspace" or self.why_not_netem:
+        if name == UserspaceLink.name:
             self.link = UserspaceLink(resources, middle, pools, seed)
         else:
             self.link = netem.NetemLink(middle, pools)
@@ -68,6 +69,15 @@ class Testbed:
         if failed := [check for check in checks if not check.passed]:
             raise HostError(_explain_failures(self.link.name, failed))
         return checks
+
+    def start_tap(self, resources: ExitStack) -> None:
+        self.tap = resources.enter_context(Tap(self.spaces.middle))
+        self.tap.watch(self._pools)
+
+    def choose_sources(self) -> None:
+        """Lets a client take a lane just by connecting to its far end."""
+        lanes = (lane for free in self._free.values() for *_, lane in free)
+        topology.choose_sources(self.spaces.client, lanes)
 
     def free_at(self, shape: Shape) -> float | None:
         """When, on the monotonic clock, a lane will be empty. None while all are taken."""
@@ -100,6 +110,16 @@ class Testbed:
         """Fails if any packet so far was lost or passed in a way that nobody asked for."""
         self.link.audit()
         topology.check_nothing_dropped(self.spaces)
+
+
+def choose_link(
+    middle: Namespace, shapes: Sequence[Shape], link: LinkChoice
+) -> tuple[str, str | None]:
+    """Its name, and why netem cannot be had if it cannot."""
+    why_not = netem.why_unavailable(middle, shapes)
+    if link == "netem" and why_not:
+        raise HostError(f"netem cannot be used: {why_not}. Use --link userspace.")
+    return "userspace" if link == "userspace" or why_not else "netem", why_not
 
 
 def _explain_failures(link: str, failed: Sequence[Check]) -> str:

@@ -1,28 +1,36 @@
 """client <-> middle <-> server: the veth pairs, the routes, and TCP's settings at each end."""
 
 import json
-from collections.abc import Mapping, Sequence
-from ipaddress import IPv4Network
+from collections.abc import Iterable, Mapping, Sequence
 
 from pqshake_emulation.errors import HostError
-from pqshake_emulation.lanes import CLIENTS, SERVERS, Pool
+from pqshake_emulation.lanes import CLIENTS, SERVERS, Lane, Pool, Side
 from pqshake_emulation.namespaces import Namespace, Namespaces
+from pqshake_emulation.shape import DOWN, ETHERNET_HEADER_BYTES, UP, Shape
 
 # In the middle namespace. A packet going up leaves by the second.
 MIDDLE_INTERFACES = ("to-client", "to-server")
-_END_INTERFACE = "wire"
+# Whether a device takes TCP's buffers whole is the device's setting, so they have their own way in.
+_BUFFER_INLETS = ("from-client", "from-server")
+_WIRE, _BUFFER_WIRE = "wire", "buffers"
+_LARGEST_BUFFER_BYTES = 65_535
 # Every interface has this address, so the user-space link passes frames on unchanged.
 _HARDWARE_ADDRESS = "02:00:00:00:00:01"
-_NEXT_HOP = "10.0.0.1"
+_NEXT_HOPS = {4: "10.0.0.1", 6: "fe80::1"}
 
 _EVERYWHERE = {
-    # IPv6's chatter would cross the link and take loss draws.
-    "net.ipv6.conf.all.disable_ipv6": "1",
-    "net.ipv6.conf.default.disable_ipv6": "1",
     # A new namespace copies these from the host.
     "net.ipv4.conf.all.rp_filter": "0",
     "net.ipv4.conf.default.rp_filter": "0",
     "net.ipv4.ip_forward": "0",
+}
+# IPv6's chatter would cross the link and take loss draws.
+_WITHOUT_IPV6 = {"net.ipv6.conf.all.disable_ipv6": "1", "net.ipv6.conf.default.disable_ipv6": "1"}
+_WITH_QUIET_IPV6 = {
+    **dict.fromkeys(_WITHOUT_IPV6, "0"),
+    # With no link-local address and no multicast, it has nothing to say.
+    "net.ipv6.conf.default.addr_gen_mode": "1",
+    "net.ipv6.ip_nonlocal_bind": "1",
 }
 _AT_THE_ENDS = {
     # Otherwise one connection's round trip and reordering seed the next one's timers.
@@ -37,30 +45,58 @@ _AT_THE_ENDS = {
 
 def connect(spaces: Namespaces, pools: Sequence[Pool]) -> dict[str, str]:
     """Joins the namespaces, and returns the settings of the two ends as read back."""
-    ends = (spaces.client, spaces.server)
-    set_sysctls(spaces.middle, _EVERYWHERE)
-    settings = [set_sysctls(end, _EVERYWHERE | _AT_THE_ENDS) for end in ends]
-    device = f"address {_HARDWARE_ADDRESS} mtu {max(pool.shape.mtu for pool in pools)}"
+    ends, has_ipv6 = (spaces.client, spaces.server), 6 in _versions(pools)
+    everywhere = _EVERYWHERE | (_WITH_QUIET_IPV6 if has_ipv6 else _WITHOUT_IPV6)
+    if not set_sysctls(spaces.middle, everywhere).keys() & _WITHOUT_IPV6 and has_ipv6:
+        raise HostError("This kernel has no IPv6. Remove `ip: 6`, or boot without ipv6.disable.")
+    settings = [set_sysctls(end, everywhere | _AT_THE_ENDS) for end in ends]
+    mtu = max(pool.shape.mtu for pool in pools)
+    device = f"address {_HARDWARE_ADDRESS} mtu {mtu}"
     commands = []
-    for name, end in zip(MIDDLE_INTERFACES, ends, strict=True):
-        commands += [
-            f"link add {name} {device} type veth peer name {_END_INTERFACE} {device} "
-            f"netns {end.pid}",
-            f"link set {name} up",
-        ]
+    for wire, names in _wires(pools).items():
+        for name, end in zip(names, ends, strict=True):
+            commands += [
+                f"link add {name} {device} type veth peer name {wire} {device} netns {end.pid}",
+                # A buffer is cut into segments as it leaves the middle, after its loss draw.
+                f"link set {name} multicast off gso_max_segs 1 up",
+            ]
     spaces.middle.run("ip", "-batch", "-", lines=commands)
     _configure_end(spaces.client, CLIENTS, SERVERS, pools)
     _configure_end(spaces.server, SERVERS, CLIENTS, pools)
     return settings[0]
 
 
-def route_through_middle(middle: Namespace) -> None:
+def middle_interfaces(pools: Sequence[Pool]) -> list[dict[str, object]]:
+    """As the link and the tap are told of them."""
+    frame = max(pool.shape.mtu for pool in pools) + ETHERNET_HEADER_BYTES
+    largest = {_WIRE: frame, _BUFFER_WIRE: _LARGEST_BUFFER_BYTES}
+    return [
+        {"name": names[direction], "direction": direction, "largest_frame": largest[wire]}
+        for wire, names in _wires(pools).items()
+        for direction in (UP, DOWN)
+    ]
+
+
+def route_through_middle(middle: Namespace, pools: Sequence[Pool]) -> None:
     # Until it has a local address, an older kernel takes any next hop for an invalid one.
     commands = ["link set lo up"]
-    for interface, side in zip(MIDDLE_INTERFACES, (CLIENTS, SERVERS), strict=True):
-        commands += [_neighbour(interface), f"route add {side} {_via(interface)}"]
+    for ip in _versions(pools):
+        for interface, side in zip(MIDDLE_INTERFACES, (CLIENTS[ip], SERVERS[ip]), strict=True):
+            commands += [_neighbour(interface, ip), f"route add {side} {_via(interface, ip)}"]
     middle.run("ip", "-batch", "-", lines=commands)
-    set_sysctls(middle, {"net.ipv4.ip_forward": "1"})
+    set_sysctls(middle, {"net.ipv4.ip_forward": "1", "net.ipv6.conf.all.forwarding": "1"})
+
+
+def choose_sources(client: Namespace, lanes: Iterable[Lane]) -> None:
+    """For a client that binds to no address: what it sends down a lane comes from that lane's."""
+    commands = []
+    for lane in lanes:
+        route = _route(lane.shape, lane.shape.ip)
+        commands += [
+            f"address replace {lane.client} dev lo" + " nodad" * (lane.shape.ip == 6),
+            f"route replace {lane.server} {route} src {lane.client}",
+        ]
+    client.run("ip", "-batch", "-", lines=commands)
 
 
 def check_nothing_dropped(spaces: Namespaces) -> None:
@@ -90,24 +126,29 @@ def set_sysctls(space: Namespace, settings: Mapping[str, str]) -> dict[str, str]
     return found
 
 
+def _versions(pools: Sequence[Pool]) -> list[int]:
+    return sorted({4, *(pool.shape.ip for pool in pools)})
+
+
+def _wires(pools: Sequence[Pool]) -> dict[str, tuple[str, str]]:
+    has_buffers = any(pool.shape.takes_buffers for pool in pools)
+    return {_WIRE: MIDDLE_INTERFACES} | ({_BUFFER_WIRE: _BUFFER_INLETS} if has_buffers else {})
+
+
 def _configure_end(
-    end: Namespace, own: IPv4Network, far: IPv4Network, pools: Sequence[Pool]
+    end: Namespace, own: Mapping[int, Side], far: Mapping[int, Side], pools: Sequence[Pool]
 ) -> None:
-    commands = [
-        "link set lo up",
-        # One segment to a buffer. Otherwise a single loss draw takes a whole flight.
-        f"link set {_END_INTERFACE} gso_max_segs 1 up",
-        f"route add local {own} dev lo",
-        _neighbour(_END_INTERFACE),
-    ]
+    # One segment to a buffer. Otherwise a single loss draw takes a whole flight.
+    commands = ["link set lo up", f"link set {_WIRE} gso_max_segs 1"]
+    commands += [f"link set {wire} multicast off up" for wire in _wires(pools)]
+    for ip in _versions(pools):
+        commands.append(f"route add local {own[ip]} dev lo")
+        commands += [_neighbour(wire, ip) for wire in _wires(pools)]
     for pool in pools:
-        shape = pool.shape
-        commands.append(
-            f"route add {pool.prefix(far)} {_via(_END_INTERFACE)} mtu {shape.mtu} "
-            f"initcwnd {shape.initcwnd} congctl lock {shape.congestion}"
-        )
+        for ip in {4, pool.shape.ip}:
+            commands.append(f"route add {pool.prefix(far[ip])} {_route(pool.shape, ip)}")
     # The probe's sockets need a source address that the kernel can choose by itself.
-    commands.append(f"address add {own[0]}/32 dev {_END_INTERFACE}")
+    commands.append(f"address add {own[4][0]}/32 dev {_WIRE}")
     try:
         end.run("ip", "-batch", "-", lines=commands)
     except HostError as error:
@@ -122,24 +163,33 @@ def _configure_end(
     _read_back(end, far, pools)
 
 
-def _read_back(end: Namespace, far: IPv4Network, pools: Sequence[Pool]) -> None:
-    (device,) = json.loads(end.run("ip", "-json", "-details", "link", "show", _END_INTERFACE))
+def _read_back(end: Namespace, far: Mapping[int, Side], pools: Sequence[Pool]) -> None:
+    (device,) = json.loads(end.run("ip", "-json", "-details", "link", "show", _WIRE))
     if device.get("gso_max_segs") != 1:
         raise HostError("The kernel ignored gso_max_segs, so loss would not be per packet.")
-    routes = {line.split()[0]: line.split() for line in end.run("ip", "route").splitlines()}
+    shown = "".join(end.run("ip", f"-{ip}", "route") for ip in _versions(pools))
+    routes = {line.split()[0]: line.split() for line in shown.splitlines()}
     for pool in pools:
-        words = [word for word in routes[pool.prefix(far).removesuffix("/32")] if word != "lock"]
         shape = pool.shape
+        words = [word for word in routes[pool.prefix(far[shape.ip])] if word != "lock"]
         asked = {"mtu": shape.mtu, "initcwnd": shape.initcwnd, "congctl": shape.congestion}
         for key, value in asked.items():
             if key not in words or words[words.index(key) + 1] != str(value):
                 raise HostError(f"Asked for {key} {value}, but the route is: {' '.join(words)}")
 
 
-def _neighbour(interface: str) -> str:
+def _route(shape: Shape, ip: int) -> str:
+    return (
+        f"{_via(_BUFFER_WIRE if shape.takes_buffers else _WIRE, ip)} mtu {shape.mtu} "
+        f"initcwnd {shape.initcwnd} congctl lock {shape.congestion}"
+    )
+
+
+def _neighbour(interface: str, ip: int) -> str:
     # Permanent, since a lost ARP request would cost a second.
-    return f"neighbour add {_NEXT_HOP} lladdr {_HARDWARE_ADDRESS} dev {interface} nud permanent"
+    hop = _NEXT_HOPS[ip]
+    return f"neighbour add {hop} lladdr {_HARDWARE_ADDRESS} dev {interface} nud permanent"
 
 
-def _via(interface: str) -> str:
-    return f"via {_NEXT_HOP} dev {interface} onlink"
+def _via(interface: str, ip: int) -> str:
+    return f"via {_NEXT_HOPS[ip]} dev {interface} onlink"

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from pqshake_emulation.lanes import CLIENTS, Lane, Pool
 from pqshake_emulation.namespaces import Namespace
 from pqshake_emulation.programs import MOST_URGENT, Program, native_program, tethered
-from pqshake_emulation.shape import DOWN, ETHERNET_HEADER_BYTES, UP, Shape
-from pqshake_emulation.topology import MIDDLE_INTERFACES
+from pqshake_emulation.shape import DOWN, UP, Shape
+from pqshake_emulation.topology import middle_interfaces
 
 # There is no lane 0, so its place in the shared table carries this the other way.
 _SHORTEST_DELAY = 0
@@ -25,13 +25,12 @@ class UserspaceLink:
     ) -> None:
         table = os.memfd_create("lateness")
         resources.callback(os.close, table)
-        os.ftruncate(table, 8 * CLIENTS.num_addresses)
+        os.ftruncate(table, 8 * CLIENTS[4].num_addresses)
         self._table_ns = memoryview(mmap.mmap(table, 0)).cast("q")
         command = middle.inside(tethered([native_program("pqshake-link"), "forward"]))
         self._program = resources.enter_context(Program("The user-space link", command, [table]))
         settings = {
-            "interfaces": MIDDLE_INTERFACES,
-            "largest_frame": max(pool.shape.mtu for pool in pools) + ETHERNET_HEADER_BYTES,
+            "interfaces": middle_interfaces(pools),
             "seed": seed,
             "table_fd": table,
             "pools": [
@@ -40,6 +39,7 @@ class UserspaceLink:
             ],
         }
         self._program.ask(settings)
+        self.pids = (self._program.pid,)
         self._program.make_urgent(MOST_URGENT)
 
     def expect(self, shapes: Iterable[Shape]) -> None:
@@ -73,5 +73,7 @@ def _describe(shape: Shape) -> dict[str, object]:
         "jitter_ns": round(shape.jitter_ms * 1e6),
         "loss": shape.loss,
         "burst": burst,
+        "queue": shape.queue_packets,
+        "takes_buffers": shape.takes_buffers,
         "bits_per_second": [shape.bits_per_second(UP), shape.bits_per_second(DOWN)],
     }

@@ -18,12 +18,11 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use serde::Deserialize;
 
 use crate::clock::{self, Nanos};
+use crate::frame;
 use crate::lane::{Lane, Shape};
-use crate::port::{PREFIX_BYTES, Port};
+use crate::port::{Interface, Port, Received};
 
 const LANES: usize = 1 << 16;
-/// The low 16 bits of the IPv4 destination name the lane.
-const LANE_OFFSET: usize = PREFIX_BYTES + 14 + 18;
 /// Frames taken from a port in one turn, so that a flood of arrivals cannot hold up departures.
 const ARRIVALS_PER_TURN: usize = 64;
 /// There is no lane 0. In its place in the table, the runner keeps the shortest delay in use.
@@ -35,9 +34,8 @@ const LONGEST_NAP: Nanos = 2_000_000;
 
 #[derive(Deserialize)]
 struct Settings {
-    /// The client's side, then the server's.
-    interfaces: [String; 2],
-    largest_frame: usize,
+    /// The client's side, the server's, and then any that only bring whole buffers in.
+    interfaces: Vec<Interface>,
     seed: u64,
     pools: Vec<Pool>,
     /// Memory shared with the runner, which takes each lane's total lateness.
@@ -60,7 +58,7 @@ struct Departure {
 }
 
 struct Link {
-    ports: [Port; 2],
+    ports: Vec<Port>,
     lanes: Vec<Option<Box<Lane>>>,
     departures: BinaryHeap<Reverse<Departure>>,
     table: MmapRaw,
@@ -93,21 +91,36 @@ impl Link {
         }
         let table = MmapRaw::map_raw(settings.table_fd)?;
         ensure!(table.len() >= LANES * size_of::<AtomicI64>(), "the shared table is too small");
-        let [client, server] =
-            settings.interfaces.map(|name| Port::open(&name, settings.largest_frame));
-        Ok(Self { ports: [client?, server?], lanes, departures: BinaryHeap::new(), table })
+        let ports = settings.interfaces.iter().map(|interface| Port::open(interface, false));
+        Ok(Self {
+            ports: ports.collect::<Result<_>>()?,
+            lanes,
+            departures: BinaryHeap::new(),
+            table,
+        })
     }
 
     fn accept_arrivals(&mut self) -> Result<()> {
         let clock_offset = clock::realtime() - clock::monotonic();
-        for (direction, port) in self.ports.iter_mut().enumerate() {
+        for port in &mut self.ports {
             for _ in 0..ARRIVALS_PER_TURN {
-                let Some((stamp, frame)) = port.receive()? else { break };
+                let Some(Received { stamp, frame, follows_gap, .. }) = port.receive() else {
+                    break;
+                };
+                ensure!(
+                    !follows_gap,
+                    "packets came faster than it could take them; lower --concurrency or the bandwidth"
+                );
                 let arrival = (stamp - clock_offset).min(clock::monotonic());
-                let lane =
-                    usize::from(u16::from_be_bytes([frame[LANE_OFFSET], frame[LANE_OFFSET + 1]]));
+                let (lane, direction) = (frame::lane(&frame), port.direction);
                 let state = self.lanes[lane].as_mut().context("a packet belongs to no lane")?;
-                if let Some(due) = state.departure(direction, arrival, frame.len() - PREFIX_BYTES) {
+                ensure!(
+                    state.takes_buffers() || !frame::is_buffer(&frame),
+                    "it was handed several segments as one packet"
+                );
+                if let Some(due) =
+                    state.departure(direction, arrival, frame::bytes_on_the_wire(&frame))
+                {
                     self.departures.push(Reverse(Departure { due, lane, direction, frame }));
                 }
             }
@@ -125,7 +138,9 @@ impl Link {
             let lane = self.lanes[packet.lane].as_mut().expect("it came through this lane");
             let lateness = lane.charge_lateness(packet.due, now);
             self.shared(packet.lane).fetch_add(lateness, Ordering::Relaxed);
-            self.ports[1 - packet.direction].send(&packet.frame)?;
+            for segment in frame::segments(packet.frame) {
+                self.ports[1 - packet.direction].send(&segment)?;
+            }
         }
     }
 
@@ -133,8 +148,8 @@ impl Link {
     /// while every lane in use is long enough, it is only looked at now and then.
     fn sleep(&self) -> Result<()> {
         let nap = (self.shared(SHORTEST_DELAY).load(Ordering::Relaxed) / 2).min(LONGEST_NAP);
-        let mut ports =
-            self.ports.each_ref().map(|port| PollFd::new(port.as_fd(), PollFlags::POLLIN));
+        let mut ports: Vec<_> =
+            self.ports.iter().map(|port| PollFd::new(port.as_fd(), PollFlags::POLLIN)).collect();
         let (watched, mut timeout) = match nap {
             _ if self.ports.iter().any(Port::has_frame) => return Ok(()),
             ..SHORTEST_NAP => (&mut ports[..], LONGEST_NAP),

@@ -1,5 +1,7 @@
 //! One private link: when each of its packets leaves, if at all.
 
+use std::collections::VecDeque;
+
 use fastrand::Rng;
 use serde::Deserialize;
 
@@ -15,6 +17,9 @@ pub struct Shape {
     pub burst: Option<Burst>,
     /// Up, then down.
     pub bits_per_second: [i64; 2],
+    /// How many packets may wait behind the one that is being sent.
+    pub queue: Option<usize>,
+    pub takes_buffers: bool,
 }
 
 pub struct Lane {
@@ -22,6 +27,8 @@ pub struct Lane {
     random: Rng,
     loss: [Loss; 2],
     last_departure: [Nanos; 2],
+    /// When the sending of each waiting packet starts.
+    waiting: [VecDeque<Nanos>; 2],
     late_until: Nanos,
 }
 
@@ -32,8 +39,13 @@ impl Lane {
             random,
             loss: [(); 2].map(|()| Loss::new(shape.loss, shape.burst)),
             last_departure: [0; 2],
+            waiting: Default::default(),
             late_until: 0,
         }
+    }
+
+    pub fn takes_buffers(&self) -> bool {
+        self.shape.takes_buffers
     }
 
     /// The same rule as netem's with `rate` set, so that the two links agree: a lost packet takes
@@ -45,7 +57,16 @@ impl Lane {
         let Shape { delay_ns, jitter_ns, bits_per_second, .. } = self.shape;
         let delayed = arrival + delay_ns + self.random.i64(-jitter_ns..=jitter_ns);
         let transmission = bytes as i64 * 8 * SECOND / bits_per_second[direction];
-        self.last_departure[direction] = delayed.max(self.last_departure[direction]) + transmission;
+        let start = delayed.max(self.last_departure[direction]);
+        if let Some(room) = self.shape.queue {
+            let waiting = &mut self.waiting[direction];
+            waiting.drain(..waiting.partition_point(|&earlier| earlier <= delayed));
+            if waiting.len() >= room {
+                return None;
+            }
+            waiting.push_back(start);
+        }
+        self.last_departure[direction] = start + transmission;
         Some(self.last_departure[direction])
     }
 
@@ -69,6 +90,8 @@ mod tests {
             loss: 0.0,
             burst: None,
             bits_per_second: [1_000_000, 8_000_000],
+            queue: None,
+            takes_buffers: false,
         };
         Lane::new(shape, Rng::with_seed(1))
     }
@@ -79,6 +102,15 @@ mod tests {
         assert_eq!(lane.departure(0, 0, 1000), Some(18_000_000));
         assert_eq!(lane.departure(0, 0, 1000), Some(26_000_000));
         assert_eq!(lane.departure(1, 0, 1000), Some(11_000_000));
+    }
+
+    #[test]
+    fn a_full_queue_drops_until_a_packet_has_left_it() {
+        let mut lane = lane(0);
+        lane.shape.queue = Some(2);
+        let kept =
+            [0, 0, 0, 0, 7_999_999, 8_000_000].map(|at| lane.departure(0, at, 1000).is_some());
+        assert_eq!(kept, [true, true, true, false, false, true]);
     }
 
     #[test]

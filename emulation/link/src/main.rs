@@ -4,10 +4,12 @@
 mod awake;
 mod clock;
 mod forward;
+mod frame;
 mod lane;
 mod loss;
 mod port;
 mod probe;
+mod tap;
 
 use std::process::ExitCode;
 
@@ -17,9 +19,12 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["forward"] => forward::run(),
+        ["tap"] => tap::run(),
         ["stay-awake"] => awake::run(),
         ["probe", server_namespace] => probe::run(server_namespace),
-        _ => Err(anyhow!("usage: pqshake-link forward | stay-awake | probe SERVER_NAMESPACE")),
+        _ => {
+            Err(anyhow!("usage: pqshake-link forward | tap | stay-awake | probe SERVER_NAMESPACE"))
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

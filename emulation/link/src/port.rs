@@ -6,39 +6,65 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
-use socket2::{Domain, Socket, Type};
+use serde::Deserialize;
+use socket2::{Domain, SockFilter, Socket, Type};
 
 use crate::clock::{Nanos, SECOND};
+use crate::frame::PREFIX_BYTES;
 
-/// Each frame keeps its virtio header, which says that its checksum is still to be computed.
-/// Without it the far end would discard the frame as corrupt.
-pub const PREFIX_BYTES: usize = 10;
-
-const SLOTS: usize = 8192;
+const MOST_SLOTS: usize = 8192;
+const LARGEST_RING_BYTES: usize = 32 << 20;
 const SLOT_OVERHEAD: usize = 128;
 const BLOCK_BYTES: usize = 1 << 16;
 const PACKET_VNET_HDR: libc::c_int = 15;
+const PACKET_IGNORE_OUTGOING: libc::c_int = 23;
+/// In a slot: after the ring's header, within `sockaddr_ll`.
+const PACKET_TYPE_OFFSET: usize = 32 + 10;
+/// Ethernet, IPv6 and the longest TCP header.
+const HEADERS_BYTES: u32 = 114;
+
+#[derive(Deserialize)]
+pub struct Interface {
+    name: String,
+    /// Of what arrives there: 0 is up, from the client.
+    pub direction: usize,
+    largest_frame: usize,
+}
 
 pub struct Port {
+    pub direction: usize,
     socket: Socket,
     ring: MmapRaw,
     slot_bytes: usize,
+    slots: usize,
     next_slot: usize,
 }
 
+pub struct Received {
+    /// On the real-time clock.
+    pub stamp: Nanos,
+    pub frame: Vec<u8>,
+    pub is_outgoing: bool,
+    /// The ring was full, and some frame before this one is missing.
+    pub follows_gap: bool,
+}
+
 impl Port {
-    pub fn open(interface: &str, largest_frame: usize) -> Result<Self> {
+    /// Of frames that leave by the interface, it sees the headers or nothing.
+    pub fn open(interface: &Interface, sees_outgoing: bool) -> Result<Self> {
         let socket =
             Socket::new(Domain::PACKET, Type::RAW, None).context("opening a packet socket")?;
-        let slot_bytes = (largest_frame + SLOT_OVERHEAD).next_power_of_two();
+        let slot_bytes =
+            (interface.largest_frame + SLOT_OVERHEAD).next_power_of_two().min(BLOCK_BYTES);
+        let slots = MOST_SLOTS.min(LARGEST_RING_BYTES / slot_bytes);
         let ring = libc::tpacket_req {
             tp_block_size: BLOCK_BYTES as u32,
-            tp_block_nr: (SLOTS * slot_bytes / BLOCK_BYTES) as u32,
+            tp_block_nr: (slots * slot_bytes / BLOCK_BYTES) as u32,
             tp_frame_size: slot_bytes as u32,
-            tp_frame_nr: SLOTS as u32,
+            tp_frame_nr: slots as u32,
         };
         set_option(
             &socket,
@@ -46,14 +72,17 @@ impl Port {
             libc::tpacket_versions::TPACKET_V2 as libc::c_int,
         )?;
         set_option(&socket, PACKET_VNET_HDR, 1)?;
+        match sees_outgoing {
+            true => keep_only_headers_of_outgoing(&socket)?,
+            false => set_option(&socket, PACKET_IGNORE_OUTGOING, 1)?,
+        }
         set_option(&socket, libc::PACKET_RX_RING, ring)?;
-        let ring = MmapOptions::new().len(SLOTS * slot_bytes).map_raw(&socket)?;
+        let ring = MmapOptions::new().len(slots * slot_bytes).map_raw(&socket)?;
 
-        // Bound to one protocol, a packet socket does not see the frames that it sends.
         let address = libc::sockaddr_ll {
             sll_family: libc::AF_PACKET as u16,
-            sll_protocol: (libc::ETH_P_IP as u16).to_be(),
-            sll_ifindex: nix::net::if_::if_nametoindex(interface)? as i32,
+            sll_protocol: (libc::ETH_P_ALL as u16).to_be(),
+            sll_ifindex: nix::net::if_::if_nametoindex(interface.name.as_str())? as i32,
             sll_hatype: 0,
             sll_pkttype: 0,
             sll_halen: 0,
@@ -67,14 +96,13 @@ impl Port {
                 size_of_val(&address) as u32,
             )
         };
-        Errno::result(bound).with_context(|| format!("binding to {interface}"))?;
-        Ok(Self { socket, ring, slot_bytes, next_slot: 0 })
+        Errno::result(bound).with_context(|| format!("binding to {}", interface.name))?;
+        Ok(Self { direction: interface.direction, socket, ring, slot_bytes, slots, next_slot: 0 })
     }
 
-    /// The next waiting frame, with its arrival on the real-time clock.
-    pub fn receive(&mut self) -> Result<Option<(Nanos, Vec<u8>)>> {
+    pub fn receive(&mut self) -> Option<Received> {
         if !self.has_frame() {
-            return Ok(None);
+            return None;
         }
         let (slot, status) = self.slot();
         // SAFETY: the status says that the kernel has filled the slot and left it to us.
@@ -84,17 +112,35 @@ impl Port {
                 std::slice::from_raw_parts(slot, self.slot_bytes),
             )
         };
-        ensure!(
-            header.tp_status & libc::TP_STATUS_LOSING == 0,
-            "packets came faster than it could take them; lower --concurrency or the bandwidth"
-        );
         let start = usize::from(header.tp_mac);
-        let frame = bytes[start - PREFIX_BYTES..start + header.tp_snaplen as usize].to_vec();
-        let is_single_segment = frame[1] == 0 && header.tp_len == header.tp_snaplen;
-        ensure!(is_single_segment, "it was handed several segments as one packet");
+        let is_outgoing = bytes[PACKET_TYPE_OFFSET] == libc::PACKET_OUTGOING;
+        let is_cut = !is_outgoing && header.tp_len != header.tp_snaplen;
+        let received = Received {
+            stamp: Nanos::from(header.tp_sec) * SECOND + Nanos::from(header.tp_nsec),
+            frame: bytes[start - PREFIX_BYTES..start + header.tp_snaplen as usize].to_vec(),
+            is_outgoing,
+            follows_gap: is_cut || header.tp_status & libc::TP_STATUS_LOSING != 0,
+        };
         status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
-        self.next_slot = (self.next_slot + 1) % SLOTS;
-        Ok(Some((Nanos::from(header.tp_sec) * SECOND + Nanos::from(header.tp_nsec), frame)))
+        self.next_slot = (self.next_slot + 1) % self.slots;
+        Some(received)
+    }
+
+    /// How many frames found the ring full since this was last asked.
+    pub fn take_drops(&self) -> Result<u32> {
+        let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
+        let mut length = size_of_val(&counts) as libc::socklen_t;
+        // SAFETY: the pointer and the length describe `counts`.
+        Errno::result(unsafe {
+            libc::getsockopt(
+                self.socket.as_raw_fd(),
+                libc::SOL_PACKET,
+                libc::PACKET_STATISTICS,
+                (&raw mut counts).cast(),
+                &mut length,
+            )
+        })?;
+        Ok(counts.tp_drops)
     }
 
     pub fn has_frame(&self) -> bool {
@@ -135,4 +181,15 @@ fn set_option<T>(socket: &Socket, name: libc::c_int, value: T) -> Result<()> {
     };
     Errno::result(result).with_context(|| format!("setting packet socket option {name}"))?;
     Ok(())
+}
+
+fn keep_only_headers_of_outgoing(socket: &Socket) -> Result<()> {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, SKF_AD_OFF, SKF_AD_PKTTYPE};
+    let program = [
+        SockFilter::new((BPF_LD | BPF_ABS) as u16, 0, 0, (SKF_AD_OFF + SKF_AD_PKTTYPE) as u32),
+        SockFilter::new((BPF_JMP | BPF_JEQ) as u16, 0, 1, libc::PACKET_OUTGOING.into()),
+        SockFilter::new(BPF_RET as u16, 0, 0, HEADERS_BYTES),
+        SockFilter::new(BPF_RET as u16, 0, 0, u32::MAX),
+    ];
+    socket.attach_filter(&program).context("attaching a packet filter")
 }

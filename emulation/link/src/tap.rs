@@ -1,0 +1,179 @@
+//! Watches TCP enter and leave either link, and keeps each lane's packets until told otherwise.
+
+use std::collections::HashMap;
+use std::io::stdin;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{self, Nanos};
+use crate::frame::{self, IP_OFFSET};
+use crate::port::{Interface, Port};
+
+/// The rings have the stamps, so they are only looked at now and then.
+const INTERVAL: Duration = Duration::from_millis(5);
+/// Enough for any handshake but one with a huge key. Beyond it, a lane keeps headers alone.
+const PAYLOAD_BYTES_PER_LANE: usize = 256 << 10;
+const SIGHTINGS_PER_LANE: usize = 60_000;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Request {
+    Take {
+        lane: usize,
+        since_ns: Nanos,
+    },
+    /// What each lane carried before a time. Not answered.
+    Forget(Vec<(usize, Nanos)>),
+}
+
+#[derive(Serialize)]
+struct Taken {
+    is_whole: bool,
+    packets: Vec<Packet>,
+}
+
+#[derive(Serialize)]
+struct Packet {
+    direction: usize,
+    sent_ns: Nanos,
+    arrived_ns: Option<Nanos>,
+    /// From the IP header on, in base64. That header has the length before any cut.
+    bytes: String,
+}
+
+struct Sighting {
+    stamp: Nanos,
+    direction: usize,
+    is_leaving: bool,
+    frame: Vec<u8>,
+}
+
+#[derive(Default)]
+struct History {
+    sightings: Vec<Sighting>,
+    bytes: usize,
+}
+
+struct Tap {
+    ports: Vec<Port>,
+    lanes: HashMap<usize, History>,
+    last_gap: Nanos,
+}
+
+pub fn run() -> Result<()> {
+    let interfaces: Vec<Interface> =
+        serde_json::from_str(&stdin().lines().next().context("no settings")??)?;
+    let ports = interfaces.iter().map(|interface| Port::open(interface, true));
+    let mut tap = Tap { ports: ports.collect::<Result<_>>()?, lanes: HashMap::new(), last_gap: 0 };
+    let (sender, requests) = channel();
+    std::thread::spawn(move || stdin().lines().try_for_each(|line| sender.send(line)));
+    println!("{{}}");
+    loop {
+        let request = requests.recv_timeout(INTERVAL);
+        tap.look()?;
+        match request {
+            Ok(line) => tap.obey(serde_json::from_str(&line?)?)?,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
+impl Tap {
+    fn look(&mut self) -> Result<()> {
+        for port in &mut self.ports {
+            while let Some(received) = port.receive() {
+                if frame::tcp_header(&received.frame).is_some() {
+                    let is_leaving = received.is_outgoing;
+                    let direction = port.direction ^ usize::from(is_leaving);
+                    let history = self.lanes.entry(frame::lane(&received.frame)).or_default();
+                    for frame in frame::segments(received.frame) {
+                        history.add(Sighting {
+                            stamp: received.stamp,
+                            direction,
+                            is_leaving,
+                            frame,
+                        });
+                    }
+                }
+            }
+            if port.take_drops()? > 0 {
+                self.last_gap = clock::realtime();
+            }
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, request: Request) -> Result<()> {
+        match request {
+            Request::Take { lane, since_ns } => {
+                let mut sightings = self.lanes.remove(&lane).unwrap_or_default().sightings;
+                let is_whole = self.last_gap < since_ns && sightings.len() < SIGHTINGS_PER_LANE;
+                sightings.retain(|sighting| sighting.stamp >= since_ns);
+                let taken = Taken { is_whole, packets: pair_up(sightings) };
+                println!("{}", serde_json::to_string(&taken)?);
+            }
+            Request::Forget(lanes) => {
+                for (lane, before_ns) in lanes {
+                    let sightings = self.lanes.remove(&lane).unwrap_or_default().sightings;
+                    for later in sightings.into_iter().filter(|seen| seen.stamp >= before_ns) {
+                        self.lanes.entry(lane).or_default().add(later);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl History {
+    fn add(&mut self, mut sighting: Sighting) {
+        if self.bytes > PAYLOAD_BYTES_PER_LANE {
+            sighting.frame = sighting.frame[..sighting.tcp_header().1].to_vec();
+        }
+        if self.sightings.len() < SIGHTINGS_PER_LANE {
+            self.bytes += sighting.frame.len();
+            self.sightings.push(sighting);
+        }
+    }
+}
+
+impl Sighting {
+    fn tcp_header(&self) -> (usize, usize) {
+        frame::tcp_header(&self.frame).expect("only TCP is kept")
+    }
+
+    /// The TCP header, less its checksum. It has a timestamp, so a retransmission differs.
+    fn identity(&self) -> (usize, &[u8], &[u8]) {
+        let (start, end) = self.tcp_header();
+        (self.direction, &self.frame[start..start + 16], &self.frame[start + 20..end])
+    }
+}
+
+/// Neither link reorders, so what leaves is the next such packet that went in.
+fn pair_up(mut sightings: Vec<Sighting>) -> Vec<Packet> {
+    sightings.sort_by_key(|sighting| sighting.stamp);
+    let (leaving, entering): (Vec<_>, Vec<_>) = sightings.iter().partition(|seen| seen.is_leaving);
+    let mut packets: Vec<_> = entering
+        .iter()
+        .map(|seen| Packet {
+            direction: seen.direction,
+            sent_ns: seen.stamp,
+            arrived_ns: None,
+            bytes: BASE64_STANDARD.encode(&seen.frame[IP_OFFSET..]),
+        })
+        .collect();
+    let mut next = [0; 2];
+    for left in leaving {
+        let from = next[left.direction];
+        if let Some(found) = entering[from..].iter().position(|e| e.identity() == left.identity()) {
+            packets[from + found].arrived_ns = Some(left.stamp);
+            next[left.direction] = from + found + 1;
+        }
+    }
+    packets
+}
