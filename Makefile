@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 AS_CALLER = scripts/as-caller
 PQSHAKE = .venv/bin/pqshake
 
-.PHONY: experiment build build-cluster build-dev retired smoke smoke-all bench test test-rust test-netem lint figures
+.PHONY: experiment build build-cluster build-dev retired nginx smoke smoke-all bench test test-rust test-netem lint figures
 .NOTPARALLEL:
 
 experiment: build
@@ -25,11 +25,15 @@ build-cluster: build
 	@$(AS_CALLER) scripts/build cluster
 
 build-dev: build-cluster
-	@$(AS_CALLER) scripts/build dev
+	@$(AS_CALLER) scripts/build notebooks dev
 
 retired: build
 	@for recipe in liboqs-0.7.1 liboqs-0.4.0 pqclean-r2; do $(AS_CALLER) scripts/build-native $$recipe || exit; done
 	@if $(AS_CALLER) go version >/dev/null 2>&1; then $(AS_CALLER) scripts/build-native csidh; fi
+
+# Its OpenSSL is also the independent peer of the tests.
+nginx:
+	@$(AS_CALLER) scripts/fetch-from-conda-forge nginx 'nginx>=1.29' openssl=3.5
 
 smoke: build
 	@scripts/smoke experiments/smoke.yaml
@@ -44,7 +48,8 @@ test-rust: build
 	$(AS_CALLER) cargo test --release --locked --quiet
 
 test: build-dev retired test-rust
-	@$(AS_CALLER) scripts/fetch-test-peers
+	@scripts/install-system-packages test
+	@if $(AS_CALLER) micromamba --version >/dev/null 2>&1; then $(MAKE) --silent nginx; fi
 	.venv/bin/pytest
 
 # Importing is slow in the guest, so it collects only the files that take the `link` fixture.

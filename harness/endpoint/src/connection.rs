@@ -1,6 +1,7 @@
 //! An exchange on a TCP socket, with what it cost and how much the host held it up.
 
 use std::io;
+use std::net::IpAddr;
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -33,8 +34,8 @@ pub struct Account {
     disturbance_ms: f64,
     congestion: String,
     mtu: u32,
-    /// When each turn started and, if it wrote a flight, ended.
-    turns_ms: Vec<(f64, Option<f64>)>,
+    /// When each turn's input arrived, when it started and, if it wrote a flight, ended.
+    turns_ms: Vec<(Option<f64>, f64, Option<f64>)>,
     /// Key generation, derivation and proof, where the stack can tell them apart.
     costs_ms: Option<[f64; 3]>,
 }
@@ -104,10 +105,16 @@ impl Connection {
 
     /// Its times count from `origin`.
     pub fn account(&mut self, origin: Instant) -> Result<Account> {
-        let since = |time| milliseconds(time - origin);
+        let since = |time| milliseconds(time - origin) - milliseconds(origin - time);
         let turns = self.exchange.turns.iter();
         let turns_ms = turns
-            .map(|turn| (since(turn.started), turn.writes.first().map(|_| since(turn.ended))))
+            .map(|turn| {
+                (
+                    turn.arrived.map(since),
+                    since(turn.started),
+                    turn.writes.first().map(|_| since(turn.ended)),
+                )
+            })
             .collect();
         let mut costs_ms = None;
         self.exchange.session.observe(&mut |observed| {
@@ -149,8 +156,9 @@ impl Connection {
 }
 
 /// Sockets accepted from one of these inherit its options.
-pub fn tcp_socket() -> Result<Socket> {
-    let socket = Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None)?;
+pub fn tcp_socket(like: IpAddr) -> Result<Socket> {
+    let domain = if like.is_ipv4() { Domain::IPV4 } else { Domain::IPV6 };
+    let socket = Socket::new(domain, Type::STREAM.nonblocking(), None)?;
     socket.set_tcp_nodelay(true)?;
     // Close with a reset: no TIME_WAIT to use up ports, and nothing to retransmit into the lane.
     socket.set_linger(Some(Duration::ZERO))?;

@@ -91,6 +91,11 @@ impl Poller {
         Ok(self.0.add(socket, EpollEvent::new(changes, token))?)
     }
 
+    /// Reported again and again, until its queue is empty.
+    pub fn watch_listener(&self, socket: impl AsFd, token: u64) -> Result<()> {
+        Ok(self.0.add(socket, EpollEvent::new(EpollFlags::EPOLLIN, token))?)
+    }
+
     /// Nothing once the runner has gone.
     pub fn wait(&self, control: &mut Control, deadline: Option<Instant>) -> Result<Option<Wakeup>> {
         let timeout = match deadline {

@@ -9,6 +9,7 @@ use crate::stack::{Progress, Role, Session};
 
 const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: server.test\r\n\r\n";
 const END_OF_HEAD: &[u8] = b"\r\n\r\n";
+const LONGEST_HEAD: usize = 1 << 16;
 /// The most that a TLS record holds.
 const RECORD_BYTES: usize = 16384;
 
@@ -25,16 +26,22 @@ pub struct Milestones {
 
 /// This end took up the last of a flight, and wrote the next.
 pub struct Turn {
+    pub arrived: Option<Instant>,
     pub started: Instant,
     pub ended: Instant,
     /// Empty if the peer's flight was the last.
     pub writes: Vec<usize>,
+    /// For each write, the share of the turn that came before it.
+    pub shares: Vec<f64>,
 }
 
 pub struct Exchange {
     pub session: Box<dyn Session>,
     pub milestones: Milestones,
     pub turns: Vec<Turn>,
+    pub received_handshake_bytes: Option<usize>,
+    /// A client that is not ours may take another path, such as a second hello.
+    pub is_lenient: bool,
     role: Role,
     body_bytes: usize,
     progress: Progress,
@@ -58,6 +65,8 @@ impl Exchange {
             body_bytes,
             state: State::Handshake,
             turns: Vec::new(),
+            received_handshake_bytes: None,
+            is_lenient: false,
             progress: Progress::Shaking,
         }
     }
@@ -99,6 +108,7 @@ impl Exchange {
                         return Ok(());
                     };
                     self.milestones.first_byte.get_or_insert_with(Instant::now);
+                    ensure!(received.len() < LONGEST_HEAD, "the HTTP head does not end");
                     received.extend(&chunk[..length]);
                     if let Some(end) =
                         received.windows(END_OF_HEAD.len()).position(|bytes| bytes == END_OF_HEAD)
@@ -150,11 +160,19 @@ impl Exchange {
         let (ended, writes) = (Instant::now(), self.session.wire().writes[earlier..].to_vec());
         let is_complete = self.progress == Progress::Complete;
         if is_complete || !writes.is_empty() {
-            self.turns.push(Turn { started, ended, writes });
+            let wire = self.session.wire();
+            let share = |&time: &Instant| (time - started).div_duration_f64(ended - started);
+            let shares = wire.written_at[earlier..].iter().map(share).collect();
+            self.turns.push(Turn { arrived: wire.arrived, started, ended, writes, shares });
         }
         if is_complete {
-            // Nor must the time of some other handshake be kept.
-            self.session.assert_negotiated().inspect_err(|_| self.milestones.handshake = None)?;
+            self.received_handshake_bytes = Some(self.session.wire().bytes_read());
+            if !self.is_lenient {
+                // Nor must the time of some other handshake be kept.
+                self.session
+                    .assert_negotiated()
+                    .inspect_err(|_| self.milestones.handshake = None)?;
+            }
             let proved = &mut self.milestones.peer_authenticated;
             self.session.observe(&mut |observed| *proved = observed.peer_authenticated_at);
         }

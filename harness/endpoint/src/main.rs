@@ -1,7 +1,7 @@
 //! The client and the server of one handshake configuration.
 //!
-//! Every command reads its settings as one JSON line and answers in JSON lines. `client` and
-//! `server` then take an order a line, and exit when their input closes.
+//! Every command reads its settings as one JSON line and answers in JSON lines. `client`,
+//! `load` and `server` then take an order a line, and exit when their input closes.
 
 mod catalogue;
 mod client;
@@ -9,7 +9,9 @@ mod connection;
 mod control;
 mod cycles;
 mod exchange;
+mod load;
 mod rehearsal;
+mod sample;
 mod server;
 mod speed;
 mod stack;
@@ -40,6 +42,8 @@ fn run(command: &str) -> Result<()> {
     match command {
         "client" => client::run(&control.settings()?, control),
         "server" => server::run(&control.settings()?, control),
+        "load" => load::run(&control.settings()?, control),
+        "names" => control::reply(&stack::names(&control.settings()?)?),
         "rehearse" => control::reply(&rehearsal::run(&control.settings()?)?),
         "sizes" => control::reply(&catalogue::sizes(&control.settings()?)?),
         "inspect" => control::reply(&catalogue::inspect(control.settings()?)),

@@ -15,6 +15,8 @@ use crate::wire::Wire;
 pub struct Rehearsal {
     /// The writes of each flight of the handshake, the client's first.
     flights: Vec<Vec<usize>>,
+    /// For each write, the share of its turn's work that came before it.
+    shares: Vec<Vec<f64>>,
     /// How many of them are over when the client may send its request.
     awaited_flights: usize,
     messages: Vec<Message>,
@@ -77,9 +79,11 @@ fn exchange(
     }
     rehearsal.cpu_ms = milliseconds(cpu_time() - start);
     for index in 0..client.turns.len() {
-        let turns =
-            [&client, &server].map(|end| end.turns.get(index).map(|turn| turn.writes.clone()));
-        rehearsal.flights.extend(turns.into_iter().flatten().filter(|writes| !writes.is_empty()));
+        let turns = [&client, &server].into_iter().filter_map(|end| end.turns.get(index));
+        for turn in turns.filter(|turn| !turn.writes.is_empty()) {
+            rehearsal.flights.push(turn.writes.clone());
+            rehearsal.shares.push(turn.shares.clone());
+        }
     }
     let mut messages = Ok(Vec::new());
     client.session.observe(&mut |observed| {

@@ -3,13 +3,16 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSliceMut, Read, Write};
 use std::os::fd::AsRawFd;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use nix::errno::Errno;
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 use nix::sys::time::TimeSpec;
 use serde::Deserialize;
 use socket2::Socket;
+
+/// Up to the end of a ClientHello's random bytes.
+const FIRST_BYTES: usize = 43;
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -23,6 +26,12 @@ pub struct Wire {
     pub socket: Option<Socket>,
     /// The size of each write, which decides how TCP cuts a flight into segments.
     pub writes: Vec<usize>,
+    pub written_at: Vec<Instant>,
+    /// When the kernel received the last bytes that have been taken in.
+    pub arrived: Option<Instant>,
+    pub first_sent: Vec<u8>,
+    pub first_received: Vec<u8>,
+    received: usize,
     flush: Flush,
     inbound: VecDeque<u8>,
     outbound: VecDeque<u8>,
@@ -36,6 +45,11 @@ impl Wire {
         Self {
             socket,
             writes: Vec::new(),
+            written_at: Vec::new(),
+            arrived: None,
+            first_sent: Vec::new(),
+            first_received: Vec::new(),
+            received: 0,
             flush,
             inbound: VecDeque::new(),
             outbound: VecDeque::new(),
@@ -64,10 +78,20 @@ impl Wire {
                     }
                     let length = message.bytes;
                     self.inbound.extend(&scratch[..length]);
+                    self.received += length;
+                    keep_first(&mut self.first_received, &scratch[..length]);
                 }
             }
         }
+        if let Some(ago) = arrival.and_then(|stamp| stamp.elapsed().ok()) {
+            self.arrived = Instant::now().checked_sub(ago);
+        }
         arrival
+    }
+
+    /// From the socket, by the session.
+    pub fn bytes_read(&self) -> usize {
+        self.received.saturating_sub(self.inbound.len())
     }
 
     pub fn has_input(&self) -> bool {
@@ -109,6 +133,7 @@ impl Read for Wire {
 
 impl Write for Wire {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        keep_first(&mut self.first_sent, bytes);
         self.outbound.extend(bytes);
         self.unflushed += bytes.len();
         if self.flush == Flush::Library {
@@ -120,6 +145,7 @@ impl Write for Wire {
     fn flush(&mut self) -> io::Result<()> {
         if self.unflushed > 0 {
             self.writes.push(std::mem::take(&mut self.unflushed));
+            self.written_at.push(Instant::now());
         }
         let Some(socket) = &self.socket else { return Ok(()) };
         while !self.outbound.is_empty() {
@@ -131,4 +157,8 @@ impl Write for Wire {
         }
         Ok(())
     }
+}
+
+fn keep_first(kept: &mut Vec<u8>, more: &[u8]) {
+    kept.extend(more.iter().take(FIRST_BYTES - kept.len()));
 }

@@ -21,6 +21,9 @@ pub struct Tls {
     pub resumption: Resumption,
     /// By IANA's name.
     pub cipher: String,
+    /// libssl then refuses a chain as a stock client does.
+    #[serde(default)]
+    pub keeps_stock_limit: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

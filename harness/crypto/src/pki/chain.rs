@@ -1,7 +1,8 @@
 //! A chain from a root to a leaf, made once and kept as PEM files.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -113,16 +114,21 @@ impl Chain {
         };
         let first =
             |name| anyhow::Ok(read(name)?.first().context("an empty file")?.contents().to_vec());
+        // A client on another host is given none of the server's secrets.
+        let secret = |algorithm: &Spec, name| match spec.folder.join(name).exists() {
+            true => from_pkcs8(algorithm, &first(name)?),
+            false => Ok(Vec::new()),
+        };
         let credential = |credential: &CredentialSpec| {
             let public = public_key_of(&first("credential-public.pem")?)?;
-            let secret = from_pkcs8(&credential.algorithm, &first("credential-key.pem")?)?;
+            let secret = secret(&credential.algorithm, "credential-key.pem")?;
             let timed = credential.expires.map(|_| fs::read(spec.folder.join("credential.bin")));
             anyhow::Ok(Credential { keys: KeyPair { public, secret }, timed: timed.transpose()? })
         };
         let below_root = certificates("chain.pem")?;
         let keys = KeyPair {
             public: below_root.first().context("no leaf")?.public_key()?,
-            secret: from_pkcs8(spec.leaf(), &first("key.pem")?)?,
+            secret: secret(spec.leaf(), "key.pem")?,
         };
         Ok(Self {
             root: certificates("root.pem")?.pop().context("no root")?,
@@ -137,7 +143,9 @@ impl Chain {
 fn write_pem(file: &Path, label: &str, blocks: Vec<Vec<u8>>) -> Result<()> {
     let blocks: Vec<_> = blocks.into_iter().map(|block| Pem::new(label, block)).collect();
     let style = EncodeConfig::new().set_line_ending(LineEnding::LF);
-    Ok(fs::write(file, pem::encode_many_config(&blocks, style))?)
+    let mode = if label == "PRIVATE KEY" { 0o600 } else { 0o644 };
+    let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(file)?;
+    Ok(file.write_all(pem::encode_many_config(&blocks, style).as_bytes())?)
 }
 
 fn to_pkcs8(algorithm: &Spec, secret: &[u8]) -> Result<Vec<u8>> {

@@ -11,6 +11,9 @@ pub const OP_KEYEXCH: c_int = 11;
 pub const OP_SIGNATURE: c_int = 12;
 pub const OP_KEM: c_int = 14;
 pub const OP_DECODER: c_int = 21;
+pub const CORE_GET_PARAMS: c_int = 2;
+pub const CORE_OBJ_ADD_SIGID: c_int = 11;
+pub const CORE_OBJ_CREATE: c_int = 12;
 pub const BIO_READ_EX: c_int = 42;
 pub const PROVIDER_QUERY_OPERATION: c_int = 1027;
 pub const PROVIDER_GET_CAPABILITIES: c_int = 1030;
@@ -21,6 +24,7 @@ pub const SELECT_PUBLIC: c_int = 2;
 const INTEGER: c_uint = 1;
 const UTF8_STRING: c_uint = 4;
 const OCTET_STRING: c_uint = 5;
+const UTF8_POINTER: c_uint = 6;
 /// ERR_LIB_USER. An error of this library has its reason as its data.
 pub const OUR_LIBRARY: c_int = 128;
 
@@ -105,6 +109,10 @@ impl<'a> Param<'a> {
 
     pub const fn bytes(key: &'static CStr, value: &'a [u8]) -> Self {
         Self::new(key.as_ptr(), OCTET_STRING, value.as_ptr().cast(), value.len())
+    }
+
+    pub fn text_pointer(key: &'static CStr, place: &'a mut *const c_char) -> Self {
+        Self::new(key.as_ptr(), UTF8_POINTER, std::ptr::from_mut(place).cast(), 0)
     }
 
     pub fn reference<T>(key: &'static CStr, value: &'a mut T) -> Self {

@@ -1,6 +1,6 @@
-//! Reads the public key of a certificate: provider-decoder(7).
+//! Reads the public key of a certificate, and a server's key file: provider-decoder(7).
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
 use super::abi::{Callback, Dispatch, Param, SELECT_PUBLIC, SELECT_SECRET, table};
 use super::keys::{Key, Slot, free};
@@ -18,24 +18,41 @@ pub struct Decoder {
     read: ReadBio,
 }
 
-pub fn functions(slot: &Slot) -> *const Dispatch {
-    table(&[
-        (1, slot.new_decoder as _),
-        (2, free::<Decoder> as _),
-        (10, does_selection as _),
-        (11, decode as _),
-    ])
+/// Each with its properties.
+pub fn implementations(slot: &Slot) -> Vec<(&'static CStr, *const Dispatch)> {
+    let functions = |does_selection, decode| {
+        table(&[
+            (1, slot.new_decoder as _),
+            (2, free::<Decoder> as _),
+            (10, does_selection),
+            (11, decode),
+        ])
+    };
+    vec![
+        (
+            c"provider=pqshake,input=der,structure=SubjectPublicKeyInfo",
+            functions(gives_public as _, decode::<false> as _),
+        ),
+        (
+            c"provider=pqshake,input=der,structure=PrivateKeyInfo",
+            functions(gives_secret as _, decode::<true> as _),
+        ),
+    ]
 }
 
 pub extern "C" fn new<const N: usize>(read: ReadBio) -> Box<Decoder> {
     Box::new(Decoder { algorithm: &offered()[N], read })
 }
 
-extern "C" fn does_selection(_: *const c_void, selection: c_int) -> c_int {
+extern "C" fn gives_public(_: *const c_void, selection: c_int) -> c_int {
     c_int::from(selection & (SELECT_PUBLIC | SELECT_SECRET) == SELECT_PUBLIC)
 }
 
-unsafe extern "C" fn decode(
+extern "C" fn gives_secret(_: *const c_void, selection: c_int) -> c_int {
+    c_int::from(selection & SELECT_SECRET != 0)
+}
+
+unsafe extern "C" fn decode<const IS_SECRET: bool>(
     decoder: &Decoder,
     input: *mut c_void,
     _selection: c_int,
@@ -47,13 +64,20 @@ unsafe extern "C" fn decode(
     while unsafe { (decoder.read)(input, chunk.as_mut_ptr(), chunk.len(), &mut length) } == 1 {
         encoded.extend(&chunk[..length]);
     }
-    let public_key = der::elements(&encoded).ok().and_then(|parts| match parts.as_slice() {
-        [identifier, key] if *identifier == decoder.algorithm.identifier => der::bits(key).ok(),
+    let algorithm = decoder.algorithm;
+    let mut key = der::elements(&encoded).ok().and_then(|parts| match parts.as_slice() {
+        [identifier, key] if !IS_SECRET && *identifier == algorithm.identifier => {
+            Some(Key::new(algorithm, der::bits(key).ok()?))
+        }
+        [_, identifier, key] if IS_SECRET && *identifier == algorithm.identifier => {
+            Key::signing(algorithm, Vec::new(), &der::content(key).ok()?).ok()
+        }
         _ => None,
     });
-    // Success with nothing delivered lets the next decoder try.
-    let Some(public_key) = public_key else { return 1 };
-    let mut key = Some(Key::new(decoder.algorithm, public_key));
+    if key.is_none() {
+        // Success with nothing delivered lets the next decoder try.
+        return 1;
+    }
     let found = [
         Param::integer(c"type", &A_KEY),
         Param::text(c"data-type", &decoder.algorithm.name),

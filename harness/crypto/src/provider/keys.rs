@@ -58,6 +58,23 @@ impl Key {
         Box::new(Self { algorithm, public, secret: Secret::Absent, verify: OnceLock::new() })
     }
 
+    pub(super) fn signing(
+        algorithm: &'static Offered,
+        public: Vec<u8>,
+        secret: &[u8],
+    ) -> Result<Box<Self>> {
+        let Primitive::Signer(signer) = &algorithm.primitive else { bail!("not a signer") };
+        let mut key = Self::new(algorithm, public);
+        key.secret = Secret::Sign(signer.signing(secret)?);
+        Ok(key)
+    }
+
+    /// A key file has no public half, so this is how it is matched with its certificate.
+    fn signs_for(&self, other: &Self) -> bool {
+        let Secret::Sign(sign) = &self.secret else { return false };
+        sign(b"trial").and_then(|signature| other.verifying()?(b"trial", &signature)).is_ok()
+    }
+
     pub fn verifying(&self) -> Result<&Verify> {
         if let Some(verify) = self.verify.get() {
             return Ok(verify);
@@ -193,16 +210,20 @@ extern "C" fn has(key: Option<&Key>, selection: c_int) -> c_int {
 }
 
 extern "C" fn matches(one: &Key, other: &Key, selection: c_int) -> c_int {
-    c_int::from(selection & (SELECT_PUBLIC | SELECT_SECRET) == 0 || one.public == other.public)
+    let is_same = || match (one.public.is_empty(), other.public.is_empty()) {
+        (true, false) => one.signs_for(other),
+        (false, true) => other.signs_for(one),
+        _ => one.public == other.public,
+    };
+    c_int::from(selection & (SELECT_PUBLIC | SELECT_SECRET) == 0 || is_same())
 }
 
 unsafe extern "C" fn import(key: &mut Key, _selection: c_int, given: *const Param) -> c_int {
     // SAFETY: OpenSSL passes a whole list.
     let [public, secret] = [PUBLIC, SECRET].map(|name| unsafe { Param::find_bytes(given, name) });
     report(|| {
-        let Primitive::Signer(signer) = &key.algorithm.primitive else { bail!("not a signer") };
-        key.public = public.context("no public key")?.to_vec();
-        key.secret = Secret::Sign(signer.signing(secret.context("no secret key")?)?);
+        let public = public.context("no public key")?.to_vec();
+        *key = *Key::signing(key.algorithm, public, secret.context("no secret key")?)?;
         Ok(())
     })
 }

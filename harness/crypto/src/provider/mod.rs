@@ -5,6 +5,7 @@ mod abi;
 mod capabilities;
 mod decoder;
 mod keys;
+pub mod module;
 mod operations;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -45,9 +46,7 @@ enum Primitive {
 
 /// libssl reads a provider's list once, so a process offers one set for good.
 pub fn offer<'a>(algorithms: impl IntoIterator<Item = &'a Spec>) -> Result<()> {
-    let mut wanted: Vec<_> = algorithms.into_iter().filter(|a| a.native().is_none()).collect();
-    wanted.sort_by_key(|algorithm| &algorithm.name);
-    wanted.dedup();
+    let wanted = lacking(algorithms)?;
     if let Some(offered) = OFFERED.get() {
         let has = |spec: &&Spec| {
             offered.iter().any(|o| o.name.as_bytes() == spec.provided_name().as_bytes())
@@ -58,14 +57,30 @@ pub fn offer<'a>(algorithms: impl IntoIterator<Item = &'a Spec>) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    ensure!(wanted.len() <= keys::SLOTS.len(), "too many algorithms in one handshake");
     openssl::init();
     let offered = wanted.into_iter().map(Offered::new).collect::<Result<_>>()?;
-    OFFERED.get_or_init(|| offered);
+    for algorithm in OFFERED.get_or_init(|| offered).iter().filter(|each| each.signs()) {
+        // X.509 finds an algorithm by its OID, and may do so before libssl registers it.
+        let (oid, name) = (algorithm.oid.as_ptr(), algorithm.name.as_ptr());
+        // SAFETY: OpenSSL copies the strings.
+        unsafe {
+            let nid = ffi::OBJ_create(oid, name, name);
+            ensure!(nid != ffi::NID_undef, "the OID {:?} is taken", algorithm.oid);
+            check(abi::OBJ_add_sigid(nid, ffi::NID_undef, nid))?;
+        }
+    }
     // SAFETY: `initialise` has the signature of a provider's entry point.
     check(unsafe { abi::OSSL_PROVIDER_add_builtin(null_mut(), NAME.as_ptr(), initialise) })?;
     std::mem::forget(Provider::try_load(None, NAME.to_str()?, true)?);
     Ok(())
+}
+
+fn lacking<'a>(algorithms: impl IntoIterator<Item = &'a Spec>) -> Result<Vec<&'a Spec>> {
+    let mut wanted: Vec<_> = algorithms.into_iter().filter(|a| a.native().is_none()).collect();
+    wanted.sort_by_key(|algorithm| &algorithm.name);
+    wanted.dedup();
+    ensure!(wanted.len() <= keys::SLOTS.len(), "too many algorithms in one handshake");
+    Ok(wanted)
 }
 
 /// A KEM by the calls that libssl makes for it, which shows what the provider costs.
@@ -96,13 +111,6 @@ impl Offered {
         let (name, oid) = (CString::new(spec.provided_name())?, CString::new(spec.oid())?);
         let (sizes, code_point, primitive);
         if spec.signs() {
-            // X.509 finds an algorithm by its OID, and may do so before libssl registers it.
-            // SAFETY: OpenSSL copies the strings.
-            unsafe {
-                let nid = ffi::OBJ_create(oid.as_ptr(), name.as_ptr(), name.as_ptr());
-                ensure!(nid != ffi::NID_undef, "the OID of {} is taken", spec.name);
-                check(abi::OBJ_add_sigid(nid, ffi::NID_undef, nid))?;
-            }
             let signer = spec.signer()?;
             (sizes, code_point) = (signer.sizes()?, spec.schemes()[0]);
             primitive = Primitive::Signer(signer);
@@ -151,21 +159,24 @@ unsafe extern "C" fn initialise(
 extern "C" fn query(_: *const c_void, operation: c_int, _: *mut c_int) -> *const Implementation {
     let mut found = Vec::new();
     for (algorithm, slot) in offered().iter().zip(&keys::SLOTS) {
-        let mut properties = c"provider=pqshake";
-        let functions = match operation {
-            abi::OP_KEYMGMT => keys::functions(slot),
-            abi::OP_KEM if !algorithm.signs() => operations::kem_functions(),
-            abi::OP_KEYEXCH if algorithm.is_diffie_hellman => operations::exchange_functions(),
-            abi::OP_SIGNATURE if algorithm.signs() => operations::signature_functions(),
-            abi::OP_DECODER if algorithm.signs() => {
-                properties = c"provider=pqshake,input=der,structure=SubjectPublicKeyInfo";
-                decoder::functions(slot)
-            }
-            _ => continue,
-        };
         let names = [algorithm.name.as_bytes(), b":", algorithm.oid.as_bytes_with_nul()].concat();
         let names = names.leak().as_ptr().cast::<c_char>();
-        found.push(Implementation(names, properties.as_ptr(), functions, null()));
+        let ours = c"provider=pqshake";
+        let implementations = match operation {
+            abi::OP_KEYMGMT => vec![(ours, keys::functions(slot))],
+            abi::OP_KEM if !algorithm.signs() => vec![(ours, operations::kem_functions())],
+            abi::OP_KEYEXCH if algorithm.is_diffie_hellman => {
+                vec![(ours, operations::exchange_functions())]
+            }
+            abi::OP_SIGNATURE if algorithm.signs() => {
+                vec![(ours, operations::signature_functions())]
+            }
+            abi::OP_DECODER if algorithm.signs() => decoder::implementations(slot),
+            _ => continue,
+        };
+        for (properties, functions) in implementations {
+            found.push(Implementation(names, properties.as_ptr(), functions, null()));
+        }
     }
     if found.is_empty() {
         return null();

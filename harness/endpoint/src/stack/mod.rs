@@ -7,11 +7,13 @@ mod raw;
 use std::io::{Read, Write};
 
 use anyhow::Result;
+pub use libssl::names;
 use pqshake_protocols::Observations;
 use pqshake_protocols::settings::{Resumption, Tls};
 pub use pqshake_protocols::{Progress, Role};
 use serde::Deserialize;
 
+use crate::server::Listening;
 use crate::wire::{Flush, Wire};
 
 #[derive(Deserialize)]
@@ -23,6 +25,8 @@ pub struct Settings {
     pub port: u16,
     #[serde(default)]
     pub logs_keys: bool,
+    #[serde(default)]
+    pub listening: Listening,
 }
 
 #[derive(Deserialize)]

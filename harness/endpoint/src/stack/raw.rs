@@ -33,7 +33,10 @@ impl Stack for RawStack {
         let Flights { up, down } = self.flights;
         let speaks_first = self.role == Role::Client;
         let (own, awaited) = if speaks_first { (up, down) } else { (down, up) };
-        Ok(Box::new(RawSession { wire, speaks_first, flight: vec![0; own], awaited }))
+        // As in a hello, they tell one connection from another.
+        let mut flight = pqshake_crypto::random_bytes(own.min(32))?;
+        flight.resize(own, 0);
+        Ok(Box::new(RawSession { wire, speaks_first, flight, awaited }))
     }
 }
 

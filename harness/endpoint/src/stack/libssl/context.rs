@@ -38,7 +38,9 @@ pub fn configure(
     // The cell decides what is worth measuring, weak or not.
     context.set_security_level(0);
     context.set_mode(SslMode::NO_AUTO_CHAIN);
-    control(&context, SSL_CTRL_SET_MAX_CERT_LIST, LARGEST_MESSAGE, std::ptr::null());
+    if !settings.keeps_stock_limit {
+        control(&context, SSL_CTRL_SET_MAX_CERT_LIST, LARGEST_MESSAGE, std::ptr::null());
+    }
     let version = version(settings);
     context.set_min_proto_version(Some(version))?;
     context.set_max_proto_version(Some(version))?;
@@ -70,6 +72,19 @@ pub fn configure(
     }
     context.set_options(uncompressed);
     Ok(context)
+}
+
+/// How another program is told to negotiate the same. Makes the keys, if they are not there.
+pub fn names(settings: &Tls) -> Result<serde_json::Value> {
+    let server = settings.server()?;
+    Ok(serde_json::json!({
+        "groups": groups(settings, Role::Server).join(":"),
+        "group": settings.kex.as_ref().map(|kex| kex.group()),
+        "schemes": schemes(&server),
+        "client_schemes": settings.client()?.as_ref().map(schemes),
+        "cipher": cipher(settings),
+        "host": server.chain.leaf().host(),
+    }))
 }
 
 pub fn version(settings: &Tls) -> SslVersion {

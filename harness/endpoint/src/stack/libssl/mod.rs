@@ -16,6 +16,7 @@ use pqshake_protocols::settings::{Resumption, Tls};
 
 use super::{Role, Session, Stack};
 use crate::wire::Wire;
+pub use context::names;
 use session::{Expected, LibsslSession};
 
 pub struct Libssl {
