@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from pqshake._sweep.options import Options
 from pqshake._sweep.resolution import resolve
 from pqshake._sweep.run import prepare
-from pqshake._sweep.sweep import Options
 from pqshake_analysis.results import Results
 from pqshake_emulation import netem
 from pqshake_emulation.namespaces import open_namespaces

@@ -5,9 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from pqshake_analysis import views
+
 # Users look for effects of 1 to 2 ms, and about a third of the disturbance reaches handshake_ms.
 _TOLERABLE_DISTURBANCE_MS = 0.75
 _TOLERABLE_DISTURBANCE = 0.01
+# Each packet of a page waits a little to be read, which does not delay the last.
+DISTURBANCE_MS_PER_PAGE_BYTE = 0.1 / 1448
 _NAMED = 3
 
 
@@ -22,6 +26,11 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
         )
     if len(broken := summary[summary["broken"]]):
         yield f"An algorithm is broken in {_name(broken)}. It is here for comparison alone."
+    if len(unverified := summary[summary["unverified"]]):
+        yield (
+            f"Other programs ran in {_name(unverified)}, timed from their packets. The group and "
+            "the cipher suite were checked; the certificates and their verification could not be."
+        )
     if len(stacks := summary["stack"].dropna().unique()) > 1:
         yield (
             f"This compares across stacks ({', '.join(stacks)}), so a difference may be the "
@@ -34,22 +43,31 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
             f"The precision was not reached within {wanted} samples in {_name(capped)}. Raise "
             "`samples`, unless the percentile lies on the edge of a step."
         )
-    if len(short := unsure[unsure["n"] < wanted]):
+    if manifest["invocations"] and len(short := unsure[unsure["n"] < wanted]):
         yield (
             f"{len(short)} of {len(summary)} cells have fewer than {wanted} samples. "
             "The same command measures the rest."
         )
-    if len(failing := summary[summary["failed"] > 0]):
+    if len(failing := summary[summary["failed"].fillna(0) > 0]):
         yield (
             f"{failing['failed'].sum()} samples failed, in {_name(failing)}. They rank above "
             "all successes; `pqshake export` gives each one's error."
         )
-    if len(slow := summary[summary["timeouts"] > 0]):
+    if len(slow := summary[summary["timeouts"].fillna(0) > 0]):
         yield (
             f"{slow['timeouts'].sum()} samples timed out, in {_name(slow)}. They rank above all "
             "successes; raise `timeout` to see percentiles that fall among them."
         )
+    stepped = pd.concat(
+        [views.spans_timer(summary, name) for name in ("p50", "p95")], axis="columns"
+    )
+    if len(edged := summary[stepped.any(axis="columns")]):
+        yield (
+            f"The interval of the median or of p95 spans a retransmission timer in {_name(edged)}. "
+            "Quote the interval, or the share that retransmitted, and not the percentile alone."
+        )
     tolerable = _TOLERABLE_DISTURBANCE_MS + _TOLERABLE_DISTURBANCE * summary["rtt_ms"]
+    tolerable += DISTURBANCE_MS_PER_PAGE_BYTE * summary["response_bytes"].astype(float)
     if len(disturbed := summary[summary["disturbance_p50_ms"] > tolerable]):
         yield (
             f"The host held up the median sample by as much as "

@@ -1,12 +1,12 @@
 """Reads a run's folder."""
 
+import copy
 import json
-import math
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,8 +14,12 @@ import pyarrow.parquet as pq
 
 from pqshake_analysis import schema
 from pqshake_analysis.errors import InputError
+from pqshake_analysis.selection import select
 from pqshake_analysis.store import sample_files
-from pqshake_analysis.summary import summarise
+from pqshake_analysis.summary import summarise, with_published
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Results:
@@ -24,9 +28,12 @@ class Results:
     def __init__(self, folder: str | os.PathLike[str], _where: Sequence[str] = ()) -> None:
         self.folder = Path(folder)
         self._manifest = read_manifest(self.folder)
-        self._cells = pd.DataFrame(self._manifest["cells"])
-        for condition in _where:
-            self._cells = _select(self._cells, condition)
+        # Where they are not known, as on a real path, they are still numbers.
+        numbers = dict.fromkeys(["rtt_ms", "loss_pct"], float)
+        self._all_cells = pd.DataFrame(self._manifest["cells"]).astype(numbers)
+        self._cells = select(self._all_cells, _where)
+        # The marks of an imported run, beyond those that have a column of ours.
+        self._marks: list[str] = self._manifest.get("marks", [])
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -37,7 +44,7 @@ class Results:
         self, metric: str = schema.DEFAULT_METRIC, percentiles: Sequence[float] = ()
     ) -> pd.DataFrame:
         """A row for each cell, with p50, p95, p99 and any further `percentiles` of `metric`."""
-        if metric not in schema.METRICS:
+        if metric not in (*schema.METRICS, *self._marks):
             raise InputError(f"`{metric}` is no metric. Use one of: {', '.join(schema.METRICS)}.")
         for percentile in percentiles:
             if not 0 < percentile < 100:
@@ -53,9 +60,64 @@ class Results:
             percentiles,
             is_sequential=self._manifest["sequential"],
         )
+        statistics = with_published(statistics, self._manifest.get("published", []), metric)
         statistics["sequential"] = self._manifest["sequential"]
         sizes = pd.DataFrame(self._manifest["sizes"]).convert_dtypes()
         return self._cells.merge(statistics, on="cell").merge(sizes, on="cell")
+
+    def where(self, **values: object) -> "Results":
+        """The cells that have these values, as in `where(rtt_ms=31)`."""
+        return self._with(select(self._cells, (f"{key}={value}" for key, value in values.items())))
+
+    # These import their modules late, since those build on this one.
+    def compare(
+        self,
+        other: "Results | None" = None,
+        metric: str = schema.DEFAULT_METRIC,
+        percentiles: Sequence[float] = (50, 95),
+    ) -> pd.DataFrame:
+        """A row for each cell and percentile, against the baseline or the same cell of `other`."""
+        from pqshake_analysis.comparison import compare
+
+        return compare(self, other, metric, percentiles)
+
+    def explain(self) -> pd.DataFrame:
+        """A row for each cell, with the parts of its median and its bytes to spare."""
+        from pqshake_analysis.explanation import explain
+
+        return explain(self)
+
+    def plot(
+        self,
+        kind: str = "percentile",
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        metric: str = schema.DEFAULT_METRIC,
+        percentiles: Sequence[float] = (),
+    ) -> "Figure":
+        """`kind` is percentile, cdf, heatmap or bytes."""
+        from pqshake_analysis.plots import plot
+
+        return plot(self, kind, x, y, metric, percentiles)
+
+    def claims(self) -> pd.DataFrame:
+        """Of the paper that this run repeats, each with its verdict."""
+        from pqshake_analysis.papers import beside_its_paper
+
+        return beside_its_paper(self).verdicts()
+
+    def exhibits(self) -> dict[str, "Figure | pd.DataFrame"]:
+        """That paper's figures and tables, from this run, by their titles."""
+        from pqshake_analysis.papers import beside_its_paper
+
+        return {exhibit.title: exhibit.content for exhibit in beside_its_paper(self).exhibits}
+
+    def _with(self, cells: pd.DataFrame) -> "Results":
+        narrowed = copy.copy(self)
+        narrowed.__dict__.pop("samples", None)
+        narrowed._cells = cells
+        return narrowed
 
     def _read(self, columns: list[str] | None = None) -> pd.DataFrame:
         return _to_frame(pa.concat_tables(self._tables(columns)))
@@ -70,12 +132,16 @@ class Results:
         columns = columns or [
             *self._cells,
             *(n for n in schema.MEASURED.names if n not in schema.FLIGHT_TIMES),
+            *self._marks,
         ]
         files = sample_files(self.folder)
+        fields = pa.schema(
+            [*pa.Table.from_pylist(self._manifest["cells"]).schema, *schema.MEASURED]
+        )
+        for mark in self._marks:
+            fields = fields.append(pa.field(mark, pa.float64()))
         if not files:
-            fields = [*pa.Table.from_pylist(self._manifest["cells"]).schema, *schema.MEASURED]
-            empty = pa.schema(fields).empty_table()
-            yield empty.select(columns)
+            yield fields.empty_table().select(columns)
         for file in files:
             try:
                 table = pq.ParquetFile(file).read(columns, use_threads=False)
@@ -86,7 +152,10 @@ class Results:
                 ) from None
             if len(self._cells) < len(self._manifest["cells"]):
                 table = table.filter(table["cell"].to_pandas().isin(self._cells["cell"]).to_numpy())
-            yield table
+            for name in set(columns) - set(table.column_names):
+                value = pa.scalar(schema.LATER_CELL_COLUMNS.get(name), fields.field(name).type)
+                table = table.append_column(name, pa.repeat(value, len(table)))
+            yield table.select(columns)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -106,31 +175,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} is in format {version}, and this pqshake reads format "
             f"{schema.FORMAT_VERSION}. Upgrade pqshake."
         )
+    for cell in manifest["cells"]:
+        cell |= {
+            name: value for name, value in schema.LATER_CELL_COLUMNS.items() if name not in cell
+        }
+    manifest["experiment"].setdefault("baseline", manifest["cells"][0]["label"])
     return manifest
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas()
     return frame
-
-
-def _select(cells: pd.DataFrame, condition: str) -> pd.DataFrame:
-    key, equals, wanted = (part.strip() for part in condition.partition("="))
-    if not equals or key not in cells:
-        raise InputError(
-            f"--where {condition}: write KEY=VALUE, where KEY is one of {', '.join(cells.columns)}."
-        )
-    chosen = cells[[_matches(value, wanted) for value in cells[key]]]
-    if chosen.empty:
-        known = ", ".join(str(value) for value in cells[key].dropna().unique())
-        raise InputError(f"--where {condition} matches no cell. {key} is one of: {known}.")
-    return chosen
-
-
-def _matches(value: object, wanted: str) -> bool:
-    if str(value).lower() == wanted.lower():
-        return True
-    try:
-        return isinstance(value, int | float) and math.isclose(value, float(wanted))
-    except ValueError:
-        return False

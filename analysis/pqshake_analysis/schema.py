@@ -9,6 +9,9 @@ SAMPLES = "samples"
 SUMMARY = "summary.csv"
 FLIGHTS = "flights.csv"
 MESSAGES = "messages.csv"
+CAPTURES = "captures"
+CAPACITY = "capacity.csv"
+STOCK_CLIENT = "stock-client.csv"
 SPEED = "speed.csv"
 REPORT = "report.html"
 
@@ -21,6 +24,7 @@ MILESTONES = (
     "first_byte_ms",
     "response_ms",
     "server_done_ms",
+    "server_hello_ms",
 )
 _COUNTS = (
     "client_bytes",
@@ -35,10 +39,31 @@ _COSTS = ("client_cpu_ms", "server_cpu_ms", "disturbance_ms")
 SHARES = tuple(
     f"{end}_{part}_ms" for end in ("client", "server") for part in ("keygen", "derive", "proof")
 )
-METRICS = MILESTONES + _COUNTS + _COSTS + SHARES
+_PATH = ("tcp_rtt_ms",)
+METRICS = MILESTONES + _COUNTS + _COSTS + SHARES + _PATH
 # Lists by flight, which are stored with each sample and shown only as a cell's medians.
-FLIGHT_TIMES = {"flights_sent_ms": "sent_ms", "flights_received_ms": "received_ms"}
+FLIGHT_TIMES = {
+    "flights_sent_ms": "sent_ms",
+    "flights_received_ms": "received_ms",
+    "flights_arrived_ms": "arrived_ms",
+}
+SIZES = (
+    "round_trips",
+    "client_hello_bytes",
+    "server_flight_bytes",
+    "public_key_bytes",
+    "spare_bytes",
+)
 DEFAULT_METRIC = "handshake_ms"
+
+# What a cell's columns mean in a run that is older than they are.
+LATER_CELL_COLUMNS = {
+    "loss_unit": "packet",
+    "queue_packets": None,
+    "ip": 4,
+    "profile": None,
+    "unverified": False,
+}
 
 # A stored row is its cell's columns, then these.
 MEASURED = pa.schema(
@@ -51,7 +76,7 @@ MEASURED = pa.schema(
         ("error", pa.string()),
         *((name, pa.float64()) for name in MILESTONES),
         *((name, pa.int64()) for name in _COUNTS),
-        *((name, pa.float64()) for name in _COSTS + SHARES),
+        *((name, pa.float64()) for name in _COSTS + SHARES + _PATH),
         *((name, pa.list_(pa.float64())) for name in FLIGHT_TIMES),
     ]
 )

@@ -1,7 +1,8 @@
 """The statistics of each cell."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,13 +49,14 @@ def _statistics(
     count = len(values)
     timeouts, failed = (int((samples["status"] == name).sum()) for name in ("timeout", "failed"))
     is_whole = count > 0 and math.isfinite(values[-1])
+    is_counted = samples["retransmits"].notna().any()
     has_mean = is_whole and not timeouts
     row: dict[str, object] = {
         "metric": metric,
         "n": count,
         "timeouts": timeouts,
         "failed": failed,
-        "retransmitted_pct": 100 * (samples["retransmits"] > 0).mean() if count else math.nan,
+        "retransmitted_pct": 100 * (samples["retransmits"] > 0).mean() if is_counted else math.nan,
         "mean": values.mean() if has_mean else math.nan,
         "stdev": values.std(ddof=1) if has_mean and count > 1 else math.nan,
         "min": values[0] if count and math.isfinite(values[0]) else math.nan,
@@ -67,3 +69,19 @@ def _statistics(
     for percentile in (50, 95):
         row[f"disturbance_p{percentile}_ms"] = estimate(disturbance, percentile).value
     return row
+
+
+def with_published(
+    statistics: pd.DataFrame, published: Sequence[Mapping[str, Any]], metric: str
+) -> pd.DataFrame:
+    """Some imported cells have no samples, and only what their authors printed of one metric."""
+    if not published:
+        return statistics
+    given = pd.DataFrame(published).set_index("cell")
+    statistics = statistics.set_index("cell").astype(
+        dict.fromkeys(["n", "timeouts", "failed"], "Int64")
+    )
+    statistics.loc[statistics.index.isin(given.index), ["n", "timeouts", "failed"]] = pd.NA
+    given = given[given.pop("metric") == metric].dropna(axis="columns", how="all")
+    statistics.update(given.filter(statistics.columns).astype(float))
+    return statistics.reset_index()

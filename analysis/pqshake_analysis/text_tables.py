@@ -14,7 +14,7 @@ _LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
 }
-_NUMERIC = r"-|-?\d[-\d.,e\[\] ]*|- \[.*"
+_NUMERIC = r"-|[-+]?\d[-+\d.,e\[\] *%]*|- \[.*"
 
 
 def render(rows: list[list[str]], style: str, caption: str = "") -> str:

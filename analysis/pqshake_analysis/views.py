@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,9 +10,13 @@ import pandas as pd
 from pqshake_analysis import text_tables
 
 UNKNOWN = "-"
+TIMER = " *"
+# Linux waits at least 200 ms.
+_SHORTEST_TIMER_MS = 190
+MARKS = ("modelled", "broken", "unverified")
 FLIGHTS_CAPTION = (
-    "Medians. sent_ms is on the sender's clock and received_ms on the receiver's; the client's "
-    "starts at connect, and the server's at ClientHello."
+    "Medians. sent_ms is on the sender's clock and the others on the receiver's; the client's "
+    "starts at connect, and the server's when it takes up ClientHello."
 )
 # Each network column, and how a person reads a value of it.
 NETWORK_COLUMNS = {
@@ -26,24 +30,36 @@ NETWORK_COLUMNS = {
     "mtu": "MTU {}",
     "initcwnd": "initcwnd {}",
     "congestion": "{}",
+    "loss_unit": "loss per {}",
+    "queue_packets": "queue of {} packets",
+    "ip": "IPv{}",
+    "profile": "{}",
 }
 
 
 def varying_network_columns(cells: pd.DataFrame) -> list[str]:
-    return [name for name in NETWORK_COLUMNS if cells[name].nunique(dropna=False) > 1]
+    """Less those that follow from a profile."""
+    groups = cells.groupby(cells["profile"].fillna("").astype(str))
+    varying = [name for name in NETWORK_COLUMNS if groups[name].nunique(dropna=False).max() > 1]
+    has_profiles = len(groups) > 1
+    if has_profiles and cells["profile"].isna().any():
+        varying = [name for name in NETWORK_COLUMNS if cells[name].nunique(dropna=False) > 1]
+    return list(dict.fromkeys(["profile"] * has_profiles + varying))
 
 
-def describe_network(values: Mapping[str, Any]) -> str:
+def describe_network(values: Mapping[Any, Any]) -> str:
+    """Or any other columns of a cell."""
+    phrases = NETWORK_COLUMNS | {"response_bytes": "page of {} B"}
     return ", ".join(
-        NETWORK_COLUMNS[name].format(plain(value))
+        phrases.get(name, "{}" if isinstance(value, str) else f"{name} {{}}").format(plain(value))
         for name, value in values.items()
         if not pd.isna(value)
     )
 
 
 def marked(table: pd.DataFrame, column: str = "label") -> pd.DataFrame:
-    """With "modelled" and "broken" in each name that they apply to, for all that people read."""
-    present = [mark for mark in ("modelled", "broken") if mark in table]
+    """With each mark in the names that it applies to, for all that people read."""
+    present = [mark for mark in MARKS if mark in table]
     rows = zip(table[column], table[present].to_numpy(), strict=True)
     names = [text_tables.marked(name, dict(zip(present, row, strict=True))) for name, row in rows]
     return table.assign(**{column: names})
@@ -71,10 +87,19 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
     for name in summary.columns:
         if re.fullmatch(r"p[\d.]+", name):
             triples = summary[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            marks = spans_timer(summary, name).map({True: TIMER, False: ""})
             view[name] = [
-                _with_interval(value, low, high, decimals) for value, low, high in triples
+                with_interval(value, low, high, decimals) + mark
+                for (value, low, high), mark in zip(triples, marks, strict=True)
             ]
     return view
+
+
+def spans_timer(summary: pd.DataFrame, percentile: str) -> "pd.Series[bool]":
+    """Whether its interval is so wide that it must hold a step of a retransmission timer."""
+    width = summary[f"{percentile}_high"] - summary[f"{percentile}_low"]
+    is_wide = width >= (1.5 * summary["rtt_ms"]).clip(lower=_SHORTEST_TIMER_MS)
+    return is_wide & (summary["retransmitted_pct"] != 0) & summary["metric"].str.endswith("_ms")
 
 
 def readable_flights(table: pd.DataFrame) -> pd.DataFrame:
@@ -88,10 +113,13 @@ def readable_flights(table: pd.DataFrame) -> pd.DataFrame:
 
 def caption(summary: pd.DataFrame) -> str:
     kind = "sequential 95%" if summary["sequential"].iloc[0] else "95%"
+    has_steps = any(
+        spans_timer(summary, name).any() for name in summary.filter(regex=r"^p[\d.]+$").columns
+    )
     return (
         f"{summary['metric'].iloc[0]} on the {summary['link'].iloc[0]} link: nearest-rank "
         f"percentiles with {kind} intervals; {UNKNOWN} is too few samples, or among the timeouts."
-    )
+    ) + f"{TIMER} spans a retransmission timer: either end is plausible." * has_steps
 
 
 def plain(value: Any) -> str:
@@ -100,11 +128,17 @@ def plain(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _with_interval(value: float, low: float, high: float, decimals: int) -> str:
-    if math.isnan(value):
-        return UNKNOWN if math.isnan(low) else f"{UNKNOWN} [{fixed(low, decimals)}, {UNKNOWN}]"
-    return f"{fixed(value, decimals)} [{fixed(low, decimals)}, {fixed(high, decimals)}]"
+def with_interval(value: float, low: float, high: float, decimals: int, sign: str = "") -> str:
+    middle, *ends = (fixed(each, decimals, sign) for each in (value, low, high))
+    return middle if math.isnan(low) else f"{middle} [{ends[0]}, {ends[1]}]"
 
 
-def fixed(value: float, decimals: int) -> str:
-    return UNKNOWN if math.isnan(value) else f"{value:.{decimals}f}"
+def fixed(value: float, decimals: int, sign: str = "") -> str:
+    return UNKNOWN if pd.isna(value) else f"{value:{sign}.{decimals}f}"
+
+
+def name_of(cell: Mapping[Any, Any], network: Iterable[str]) -> str:
+    """One cell, among those that differ in these columns."""
+    label = text_tables.marked(cell["label"], {mark: cell.get(mark) for mark in MARKS})
+    where = describe_network({column: cell[column] for column in network})
+    return f"{label} ({where})" if where else label

@@ -88,7 +88,7 @@ def test_the_report_needs_nothing_else_and_keeps_labels_as_text(folder, cli):
     assert all(url.startswith("data:") for url in re.findall(r'(?:src|href)="([^"]*)"', page))
     images = [base64.b64decode(data).decode() for data in re.findall(r'base64,([^"]*)"', page)]
     assert len(images) == 3
-    assert "Median, round trip 20 ms" in images[0]
+    assert "median handshake (ms)" in images[0]
     assert "<td>round trip</td><td>20 ms</td>" in page
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from pqshake import _native
-from pqshake._config.catalogue import CHECKOUT
 from pqshake._config.experiment import read_experiment
+from pqshake._paths import SHIPPED
 from pqshake_emulation.programs import Program, tethered
 from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import Testbed
-from runs import run, write
+from runs import rate, run, write
 
 _ONE_LANE = "handshakes: {kex: X25519MLKEM768, auth: ECDSA-P256, response: 100B}\nsamples: 4000"
 _SECONDS, _ROUNDS = 5, 3
@@ -30,13 +30,11 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
     checks["error_pct"] = 100 * checks["error"] / checks["asked"].where(checks["asked"] > 0)
     yield "The link", checks.set_index(["quantity", "setting"])[["unit", "error", "error_pct"]]
 
-    rounds = pd.DataFrame({"pqshake": _ours(), "s_time": _s_time()} for _ in range(_ROUNDS))
+    rounds = pd.DataFrame(
+        {"pqshake": rate(run(_ONE_LANE, concurrency=1)), "s_time": _s_time()}
+        for _ in range(_ROUNDS)
+    )
     yield "Handshakes a second on one lane", rounds.assign(ratio=rounds.pqshake / rounds.s_time)
-
-
-def _ours() -> float:
-    starts = run(_ONE_LANE, concurrency=1)._read(["started_at"])["started_at"]
-    return float(len(starts) / (starts.max() - starts.min()).total_seconds())
 
 
 def _s_time() -> float:
@@ -46,15 +44,12 @@ def _s_time() -> float:
     (path.parent / "ca.pem").write_text(
         re.split("(?=-----BEGIN)", (keys / "chain.pem").read_text())[2]
     )
-    openssl = ["env", f"--chdir={path.parent}", str(CHECKOUT / ".native/openssl/bin/openssl")]
+    openssl = ["env", f"--chdir={path.parent}", str(SHIPPED / ".native/openssl/bin/openssl")]
     suite = ["-ciphersuites", "TLS_AES_128_GCM_SHA256"]
     with ExitStack() as resources:
         bed = Testbed(resources, {Shape(): 1}, "userspace")
+        bed.choose_sources()
         lane, spaces = bed.acquire(Shape()), bed.spaces
-        # s_time cannot choose its address, which is what names a lane.
-        spaces.client.run("ip", "address", "add", lane.client, "dev", "wire")
-        route = f"replace {lane.server} via 10.0.0.1 dev wire onlink src {lane.client}"
-        spaces.client.run("ip", "route", *route.split())
         server = [*openssl, "s_server", "-accept", "4433", "-WWW", "-quiet", "-num_tickets", "0"]
         server += ["-cert", f"{keys}/chain.pem", "-key", f"{keys}/key.pem", "-cert_chain", "ca.pem"]
         resources.enter_context(Program("s_server", spaces.server.inside(tethered(server + suite))))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from pqshake import _native
 from pqshake._config.algorithm import Algorithm, Builtin
-from pqshake._config.catalogue import CHECKOUT, Catalogue
+from pqshake._config.catalogue import Catalogue
+from pqshake._paths import SHIPPED
 
 _NAMES = (
     *("ML-KEM-768", "ML-KEM-768-liboqs", "FrodoKEM-640-AES"),
@@ -60,7 +61,7 @@ def _direct(program: Path, algorithm: Algorithm) -> Timings:
 
 
 def _compile(folder: Path) -> Path:
-    libraries = [CHECKOUT / ".native" / name for name in ("liboqs", "openssl")]
+    libraries = [SHIPPED / ".native" / name for name in ("liboqs", "openssl")]
     paths = [
         f"-{flag}{path}/{part}"
         for path in libraries

@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from pqshake._config.experiment import Experiment, read_experiment
+from pqshake._sweep.options import Options
 from pqshake._sweep.run import prepare
-from pqshake._sweep.sweep import Options
 from pqshake_analysis.results import Results
 
 _SCRATCH = TemporaryDirectory()
@@ -27,3 +27,9 @@ def measure_all(experiment: Experiment, concurrency: int | None = None) -> Resul
     assert sweep
     sweep.measure()
     return Results(out)
+
+
+def rate(results: Results) -> float:
+    """Between the first start and the last, which leaves out set-up and the last timeouts."""
+    starts = results._read(["started_at"])["started_at"]
+    return float(len(starts) / (starts.max() - starts.min()).total_seconds())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pqshake._config.experiment import read_experiment
 from pqshake_analysis.results import Results
-from runs import measure_all, run, write
+from runs import measure_all, rate, run, write
 
 _HANDSHAKES = "{kex: [X25519, X25519MLKEM768], auth: [ECDSA-P256, ML-DSA-44]}"
 _SLOW = "{kex: X25519, auth: SLH-DSA-SHA2-128s, ca: ECDSA-P256}"
@@ -34,7 +34,7 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
         like = [(*key[:2], key[2] if key in alone.index else 31.0) for key in added.index]
         error = added - alone.reindex(like).to_numpy()
         rows[name] = {
-            "samples/s": _rate(results),
+            "samples/s": rate(results),
             **{f"{p} {end}": error[p].agg(end) for p in error for end in ("min", "max")},
             "cells": len(error),
             "p50 within 0.3": (error["p50"].abs() <= 0.3).sum(),
@@ -42,8 +42,8 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
         }
     yield "Loss-free cells, less their milliseconds at --concurrency 1", pd.DataFrame(rows).T
 
-    forty = _rate(run(_grid(_TRIPS, _LOSSES, samples=120), concurrency=40))
-    rates = {"paced": _rate(paced), "--concurrency 40": forty, "ratio": _rate(paced) / forty}
+    forty = rate(run(_grid(_TRIPS, _LOSSES, samples=120), concurrency=40))
+    rates = {"paced": rate(paced), "--concurrency 40": forty, "ratio": rate(paced) / forty}
     yield "Samples a second", pd.DataFrame([rates], index=["the grid"])
 
 
@@ -64,9 +64,3 @@ def _added(results: Results) -> pd.DataFrame:
         results.summary().query("loss_pct == 0").set_index(["kex", "auth", "rtt_ms"], drop=False)
     )
     return cells[["p50", "p99"]].sub(2 * cells["rtt_ms"], axis="index")
-
-
-def _rate(results: Results) -> float:
-    """Between the first start and the last, which leaves out set-up and the last timeouts."""
-    starts = results._read(["started_at"])["started_at"]
-    return float(len(starts) / (starts.max() - starts.min()).total_seconds())

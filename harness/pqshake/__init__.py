@@ -14,7 +14,7 @@ from pqshake._errors import InputError, RunError
 if TYPE_CHECKING:
     from pqshake_analysis.results import Results
 
-__all__ = ["InputError", "RunError", "load", "run"]
+__all__ = ["InputError", "RunError", "load", "reproduce", "run"]
 
 
 # Imports wait for the call, so that the command line starts without pandas.
@@ -24,11 +24,22 @@ def run(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None)
     Raises `InputError` before anything runs, or `RunError` with what was measured kept.
     """
     from pqshake._errors import as_public_errors
+    from pqshake._sweep.options import Options
     from pqshake._sweep.run import run_experiment
-    from pqshake._sweep.sweep import Options
 
     with as_public_errors():
         return run_experiment(Path(path), Options(out=None if out is None else Path(out)))
+
+
+def reproduce(
+    name: str, out: str | os.PathLike[str] | None = None, *, full: bool = False
+) -> Results:
+    """Repeats a paper's experiment. Its results also have `.claims()` and `.exhibits()`."""
+    from pqshake import _reproduction
+    from pqshake._errors import as_public_errors
+
+    with as_public_errors():
+        return _reproduction.reproduce(name, None if out is None else Path(out), is_full=full)
 
 
 def load(dir: str | os.PathLike[str]) -> Results:

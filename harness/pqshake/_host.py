@@ -5,8 +5,10 @@ import platform
 import pwd
 import resource
 import subprocess
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from pqshake_emulation.programs import native_program, tethered
@@ -60,6 +62,26 @@ def make_folder(path: Path) -> None:
             folder.mkdir(exist_ok=True)
             if user := caller():
                 os.chown(folder, *user)
+
+
+def scratch_folder(resources: ExitStack) -> Path:
+    """The caller's, for as long as `resources`."""
+    folder = Path(resources.enter_context(TemporaryDirectory(prefix="pqshake-")))
+    if user := caller():
+        os.chown(folder, *user)
+    return folder
+
+
+def callers_environment() -> dict[str, str]:
+    if not (user := caller()):
+        return dict(os.environ)
+    account = pwd.getpwuid(user[0])
+    return {
+        **os.environ,
+        "HOME": account.pw_dir,
+        "USER": account.pw_name,
+        "LOGNAME": account.pw_name,
+    }
 
 
 def open_private(path: Path) -> TextIO:

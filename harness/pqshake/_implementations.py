@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pqshake import _native
 from pqshake._config.algorithm import Algorithm, Builtin, Plugin
-from pqshake._config.catalogue import CHECKOUT
 from pqshake._errors import InputError, RunError
+from pqshake._paths import SHIPPED
 from pqshake_emulation.programs import ProgramEndedError
 
 
@@ -69,12 +69,12 @@ def _describe_element(algorithm: Algorithm) -> str:
 
 def _build(algorithm: Algorithm, plugin: Plugin) -> None:
     recipe = plugin.path.parent.name
-    if plugin.path.parent != CHECKOUT / ".native" / recipe:
+    if plugin.path.parent != SHIPPED / ".native" / recipe:
         raise InputError(
             f"{algorithm.place}: {algorithm.name}: there is no file {plugin.path}. Compile the "
             "plug-in; its path counts from the file that names it."
         )
-    scripts = CHECKOUT / "scripts"
+    scripts = SHIPPED / "scripts"
     command = [str(scripts / "as-caller"), str(scripts / "build-native"), recipe]
     if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
         raise RunError(f"The plug-in of {algorithm.name} did not build.")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -48,13 +48,26 @@ def cycles_per_second() -> float | None:
     return rate
 
 
-def settings(handshake: Handshake) -> dict[str, Any]:
+def settings(handshake: Handshake, folders: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """`folders` hold each end's chain, if those are not the cache's."""
     raw = {"up": handshake.up_bytes, "down": handshake.down_bytes}
+    # Our libssl is nginx's client.
+    stack = "lab" if handshake.stack == "lab" or handshake.external else "openssl"
     return {
-        "stack": {handshake.stack: _tls(handshake)} if handshake.stack else {"raw": raw},
+        "stack": {stack: _tls(handshake, folders)} if handshake.stack else {"raw": raw},
         "flush": handshake.flush,
         "response_bytes": handshake.response_bytes,
     }
+
+
+def names(handshake: Handshake) -> dict[str, Any]:
+    """What libssl calls its algorithms, and the host that its leaf names. Makes its keys."""
+    found: dict[str, Any] = ask("names", _tls(handshake))
+    return found
+
+
+def specs(handshake: Handshake) -> list[dict[str, Any]]:
+    return [each.spec(with_paths=True) | {"slot": n} for n, each in enumerate(handshake.algorithms)]
 
 
 def key_folders(handshake: Handshake) -> dict[str, str]:
@@ -63,9 +76,9 @@ def key_folders(handshake: Handshake) -> dict[str, str]:
     return {end: chain["folder"] for end, chain in chains.items() if chain}
 
 
-def _tls(handshake: Handshake) -> dict[str, Any]:
+def _tls(handshake: Handshake, folders: Mapping[str, str] | None = None) -> dict[str, Any]:
     def spec(algorithm: Algorithm) -> dict[str, Any]:
-        return algorithm.spec(with_paths=True) | {"slot": handshake.algorithms.index(algorithm)}
+        return specs(handshake)[handshake.algorithms.index(algorithm)]
 
     def chain(
         levels: Sequence[Algorithm], credential: Algorithm | None, **extras: object
@@ -79,6 +92,8 @@ def _tls(handshake: Handshake) -> dict[str, Any]:
             content += [credential.spec(), delegated, spec(levels[-1])["slot"]]
         name = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
         folder = str(_host.cache_folder() / "keys" / name)
+        if folders:
+            folder = folders["client" if extras.get("is_clients") else "server"]
         return {"levels": [*map(spec, levels)], "credential": delegated, "folder": folder, **extras}
 
     kex, client = handshake.kex, handshake.client_levels

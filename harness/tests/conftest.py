@@ -22,10 +22,16 @@ def openssl():
     return str(
         next(
             path
-            for name in ("peers", "openssl")
+            for name in ("nginx", "openssl")
             if (path := NATIVE / name / "bin/openssl").exists()
         )
     )
+
+
+@pytest.fixture(scope="session")
+def nginx():
+    if not (NATIVE / "nginx").exists():
+        pytest.skip("this needs `make nginx`")
 
 
 @pytest.fixture(scope="session")

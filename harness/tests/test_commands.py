@@ -35,5 +35,5 @@ def test_the_thesis_order_of_the_servers_bytes_holds(measure):
     results = measure((EXPERIMENTS / "optls2018" / "experiment.yaml").read_text(), samples=1)
     compared = optls2018.compare(results)
     assert compared.claims[0].holds
-    assert [len(exhibit.table) for exhibit in compared.exhibits] == [16, *[12, 5, 5] * 2]
-    assert all(exhibit.table.notna().all(axis=None) for exhibit in compared.exhibits)
+    assert [len(exhibit.content) for exhibit in compared.exhibits[1:]] == [12, 5, 5] * 2
+    assert all(exhibit.content.notna().all(axis=None) for exhibit in compared.exhibits[1:])

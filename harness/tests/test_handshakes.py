@@ -2,6 +2,8 @@
 
 import pytest
 
+from pqshake._sweep import plan
+from pqshake_analysis import captures
 from pqshake_analysis.schema import METRICS, SHARES
 
 RTT = 31
@@ -115,3 +117,48 @@ def test_loss_is_drawn_for_each_segment_and_not_for_each_flight(measure, link):
     ).samples.query("connect_ms < 100")
     # Eleven segments: 1 - 0.95^11 = 43%. One draw for each flight would give 10%.
     assert 0.34 < (samples["tls_ms"].fillna(1e9) > 24).mean() < 0.56
+
+
+@pytest.mark.short
+def test_ipv6_and_whole_buffers_are_shaped_and_seen_as_segments(measure, link):
+    results = measure(
+        "handshakes: {protocol: raw, up: 300B, down: 14400B}\n"
+        "network: {rtt: 20ms, ip: [4, 6], loss_unit: [packet, buffer]}\nsamples: 6",
+        link=link,
+    )
+    # Ten segments hold 14,480 bytes over IPv4, and 14,280 over IPv6.
+    for cell in results.summary().itertuples():
+        trips = {4: 2, 6: 3}[cell.ip]
+        assert (cell.round_trips, cell.failed) == (trips, 0)
+        assert cell.p50 == pytest.approx(20 * trips, abs=3)
+        kept = [
+            path for (own, _), path in captures.files(results.folder).items() if own == cell.cell
+        ]
+        assert len(kept) == 3
+        sent = captures.segments(captures.read(kept[0])["packets"])
+        assert {segment.packet[0] >> 4 for segment in sent} == {cell.ip}
+        assert max(segment.length for segment in sent) == {4: 1448, 6: 1428}[cell.ip]
+        assert all(9.9 < each.arrived_ms - each.sent_ms < 19 for each in sent if each.length)
+
+
+def test_a_short_queue_drops_the_tail_of_a_flight_and_a_profile_can_be_overridden(measure):
+    cells = measure(
+        "handshakes: {protocol: raw, up: 300B, down: 12kB}\n"
+        "network: {profile: cable, rtt: 10ms, queue: [3, 20 packets]}\nsamples: 6"
+    ).summary()
+    assert list(cells["retransmitted_pct"]) == [100, 0]
+    assert cells.iloc[0][["rtt_ms", "bandwidth_down_mbit", "bandwidth_up_mbit"]].tolist() == [
+        10,
+        5,
+        1,
+    ]
+
+
+def test_a_network_whose_lanes_are_all_taken_holds_up_no_other(measure, monkeypatch):
+    monkeypatch.setattr(plan, "_LANES_PER_NETWORK", 4)
+    samples = measure(
+        "handshakes: {protocol: raw, up: 1B, down: 1B}\n"
+        "network: {loss: [0%, 100%]}\nsamples: 12\ntimeout: 500ms"
+    ).samples
+    clean, lost = (cell["started_at"].sort_values() for _, cell in samples.groupby("cell"))
+    assert clean.iloc[-1] < lost.iloc[4]

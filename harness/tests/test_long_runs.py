@@ -13,6 +13,7 @@ import pytest
 
 import pqshake
 from pqshake_analysis.store import sample_files
+from pqshake_emulation.cores import physical
 from pqshake_emulation.namespaces import open_namespaces
 
 GRID = "handshakes: {kex: X25519, auth: [Ed25519, ML-DSA-44]}\nnetwork: {rtt: [4ms, 8ms]}\n"
@@ -121,3 +122,11 @@ def test_two_workers_share_a_run_one_is_killed_and_an_unlike_one_is_left_out(wri
     assert_whole(out, 300)
     assert earlier.items() <= stored(out).items()
     assert len(json.loads((out / "manifest.json").read_text())["invocations"]) > 2
+
+
+@pytest.mark.skipif(len(physical(os.sched_getaffinity(0))) < 2, reason="this takes two cores")
+def test_workers_divide_one_hosts_cores(write, cli):
+    path = write("handshakes: {protocol: raw, up: 1B, down: 1B}\nnetwork: {rtt: 2ms}\nsamples: 4")
+    cli("run", path, "--out", path.parent / "out", "--workers", 2)
+    assert_whole(path.parent / "out", 4)
+    assert len(list(path.parent.glob("out/captures/*"))) == 3

@@ -24,21 +24,26 @@ WITHOUT_LOSS = {
     (100, 1, 1500, 12000): (102.24, 317.13),
     (100, 1, 1500, 20000): (102.24, 383.77),
 }
-# loss_pct, up, down, at 31 ms and 1 Gbit: p50, p75, p95, and the share within 1 ms of the fastest.
+# Loss, its unit, up and down, at 31 ms and 1 Gbit: p50, p75, p95, and the share within 1 ms of the
+# fastest. For `buffer`, netem was on the senders.
 WITH_LOSS = {
-    (3, 1500, 12000): (62.33, 93.3, 1068.1, 0.664),
-    (10, 1500, 12000): (106.61, 359.9, 1435.5, 0.269),
-    (5, 300, 1200): (62.21, 62.2, 1074.2, 0.803),
-    (5, 9900, 10800): (93.32, 124.3, 1103.3, 0.419),
+    (3, "packet", 1500, 12000): (62.33, 93.3, 1068.1, 0.664),
+    (10, "packet", 1500, 12000): (106.61, 359.9, 1435.5, 0.269),
+    (5, "packet", 300, 1200): (62.21, 62.2, 1074.2, 0.803),
+    (5, "packet", 9900, 10800): (93.32, 124.3, 1103.3, 0.419),
+    (3, "buffer", 1500, 12000): (62.33, 62.3, 1065.9, 0.804),
+    (10, "buffer", 1500, 12000): (93.42, 427.1, 1424.8, 0.415),
+    (5, "buffer", 9900, 10800): (62.39, 139.4, 1134.4, 0.589),
+    (10, "buffer", 9900, 10800): (137.24, 431.4, 1777.9, 0.337),
 }
 ORACLE_SAMPLES = 1500
-# Sixteen comparisons at four standard errors raise a false alarm once in a thousand runs.
+# At four standard errors, all these comparisons raise a false alarm once in five hundred runs.
 STANDARD_ERRORS = 4
 
 
 def raw(sizes, network, samples):
     grids = ", ".join(f"{{protocol: raw, up: {up}B, down: {down}B}}" for up, down in sizes)
-    return f"handshakes: [{grids}]\nnetwork: {network}\nsamples: {samples}\n"
+    return f"capture: none\nhandshakes: [{grids}]\nnetwork: {network}\nsamples: {samples}\n"
 
 
 @pytest.mark.parametrize(
@@ -64,19 +69,33 @@ def test_without_loss_medians_are_within_one_percent_or_half_a_millisecond(
 
 @pytest.mark.parametrize(
     ("loss", "up", "down"),
-    [pytest.param(*key, marks=[pytest.mark.short] * (key[0] == 3)) for key in WITH_LOSS],
+    [
+        pytest.param(3, 1500, 12000, marks=pytest.mark.short),
+        (10, 1500, 12000),
+        (5, 300, 1200),
+        (5, 9900, 10800),
+        (10, 9900, 10800),
+    ],
 )
 def test_with_loss_the_distribution_is_within_sampling_error(measure, link, loss, up, down):
-    text = raw([(up, down)], f"{{rtt: 31ms, loss: {loss}%}}", ORACLE_SAMPLES) + "timeout: 8s"
-    times = measure(text, link=link).samples["handshake_ms"].fillna(math.inf)
-    *percentiles, clean = WITH_LOSS[loss, up, down]
+    units = [unit for unit in ("packet", "buffer") if (loss, unit, up, down) in WITH_LOSS]
+    network = f"{{rtt: 31ms, loss: {loss}%, loss_unit: [{', '.join(units)}]}}"
+    samples = measure(raw([(up, down)], network, ORACLE_SAMPLES) + "timeout: 5s", link=link).samples
+    assert list(samples["loss_unit"].unique()) == units
+    for unit, times in samples.groupby("loss_unit")["handshake_ms"]:
+        print(link, loss, unit, up, down, end=" ")
+        assert_alike(times.fillna(math.inf), *WITH_LOSS[loss, unit, up, down])
+
+
+def assert_alike(times, *expected):
+    *percentiles, clean = expected
 
     def margin(share):
         return STANDARD_ERRORS * math.sqrt(2 * share * (1 - share) / ORACLE_SAMPLES)
 
     # The next step of the staircase is a quarter of a round trip away, or more.
     found_clean = (times < times.min() + 5).mean()
-    print(link, loss, up, down, times.quantile([0.5, 0.75, 0.95]).round(1).tolist(), found_clean)
+    print(times.quantile([0.5, 0.75, 0.95]).round(1).tolist(), found_clean)
     assert found_clean == pytest.approx(clean, abs=margin(clean))
     for share, time in zip((0.5, 0.75, 0.95), percentiles, strict=True):
         # On a step, a percentile says only that its share lies between the step's foot and top.

@@ -1,175 +1,203 @@
-"""The report's figures."""
+"""The figures of a run. Cells come as rows of its summary, with their `series.looks`."""
 
-import io
-import math
-import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from pqshake_analysis import RECORDS, views
+from pqshake_analysis.figures import canvas
+from pqshake_analysis.series import COLOURS, MARKERS
 from pqshake_analysis.summary import ranked
-from pqshake_analysis.views import NETWORK_COLUMNS, describe_network
 
-# Okabe and Ito's palette for colour-blind readers, with a darker yellow.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#8C8C00")
-_MARKERS = "os^Dv<>P"
-_DASHES = ("-", "--", "-.", ":")
-SERIES_PER_FIGURE = len(_COLOURS)
-_PANELS_PER_ROW = 4
-_CURVE_POINTS = 600
-
-STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "figure.constrained_layout.h_pad": 0.1,
-    "grid.color": "#e6e6e6",
-    # A label such as $x$ is text.
-    "text.parse_math": False,
-    "svg.hashsalt": "pqshake",
+_CURVE_POINTS = 400
+_HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "----", "oo", "++", "||||")
+_PUBLISHED: dict[str, Any] = {
+    "markerfacecolor": "none",
+    "markersize": 5.5,
+    "markeredgewidth": 0.6,
+    "linestyle": "",
 }
 
 
-def against_loss(summary: pd.DataFrame, labels: Sequence[str], by: str = "rtt_ms") -> Figure:
-    """The median above p95, with a column for each value of `by`."""
-    panels = summary.groupby(by, sort=by in NETWORK_COLUMNS)
-    figure, grid = _grid(2, len(panels), labels, with_markers=True)
-    for column, (value, panel) in enumerate(panels):
-        name = describe_network({by: value}) if by in NETWORK_COLUMNS else value
-        for row, (percentile, title) in enumerate((("p50", "Median"), ("p95", "95th percentile"))):
-            axes = grid[row][column]
-            for index, label in enumerate(labels):
-                cells = panel[panel["label"] == label]
-                cells = cells.sort_values("loss_pct")
-                loss, style = cells["loss_pct"], _line(index)
-                axes.plot(loss, cells[percentile], marker=_MARKERS[index], markersize=4, **style)
-                band = (cells[f"{percentile}_low"], cells[f"{percentile}_high"])
-                axes.fill_between(loss, *band, color=style["color"], alpha=0.1, linewidth=0)
-            axes.set_title(f"{title}, {name!s}")
-            axes.set(xlabel="loss in each direction (%)", ylabel=_axis_label(summary))
-            axes.set_xticks(summary["loss_pct"].unique() if len(cells) <= 8 else axes.get_xticks())
-            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-            _note_if_empty(axes, bool(panel[percentile].isna().all()))
-    return figure
-
-
-def side_by_side(summary: pd.DataFrame) -> Figure:
-    """The cells of one network, a row each, so that a millisecond can be seen."""
-    figure = Figure(figsize=(8, 1.1 + 0.24 * len(summary)), layout="constrained")
-    axes = figure.add_subplot()
-    rows = np.arange(len(summary))
-    for index, (percentile, name) in enumerate((("p50", "median"), ("p95", "95th percentile"))):
-        value = summary[percentile]
-        if value.notna().any():
-            spread = [value - summary[f"{percentile}_low"], summary[f"{percentile}_high"] - value]
-            style: dict[str, Any] = {"color": _COLOURS[index], "markersize": 4, "label": name}
-            axes.errorbar(value, rows, xerr=spread, fmt=_MARKERS[index], **style)
-    axes.set_yticks(rows, [_wrapped(label, 70) for label in summary["label"]])
-    axes.set(xlabel=_axis_label(summary), ylim=(len(summary) - 0.5, -0.5))
-    if summary["p50"].max() > 20 * summary["p50"].min() > 0:
-        _use_log_scale(axes)
-    if axes.containers:
-        figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    _note_if_empty(axes, not axes.containers)
-    return figure
-
-
-def distributions(
-    summary: pd.DataFrame, samples: pd.DataFrame, labels: Sequence[str], network: Sequence[str]
+@canvas.styled()
+def against(
+    cells: pd.DataFrame,
+    x: str,
+    percentiles: Sequence[str],
+    by: Sequence[str],
+    published: pd.DataFrame | None = None,
 ) -> Figure:
-    """A CDF for each cell, with a panel for each network. Timeouts keep a curve below 100%."""
-    panels = list(summary.groupby(list(network), dropna=False))
-    columns = min(len(panels), _PANELS_PER_ROW)
-    figure, grid = _grid(math.ceil(len(panels) / columns), columns, labels, with_markers=False)
+    """A panel for each percentile and each value of `by`. `published` has the same columns."""
+    split, keys = panels(cells, by), canvas.keys_of(cells)
+    if published is not None:
+        keys["hollow: published"] = {"color": "grey", "marker": "o", **_PUBLISHED}
+    places = [(percentile, *panel) for percentile in percentiles for panel in split]
+    columns = min(len(split), canvas.PANELS_PER_ROW)
+    figure, grid = canvas.grid(len(places), columns, keys)
+    is_number = pd.api.types.is_numeric_dtype(cells[x])
+    for place, (axes, (percentile, title, panel)) in enumerate(zip(grid, places, strict=True)):
+        for name, rows in panel.groupby("series", sort=False):
+            rows = rows.sort_values(x) if is_number else rows
+            at, look = rows[x] if is_number else rows[x].map(views.plain), canvas.line(rows.iloc[0])
+            axes.plot(at, rows[percentile], **look)
+            if f"{percentile}_low" in rows:
+                band = (rows[f"{percentile}_low"], rows[f"{percentile}_high"])
+                axes.fill_between(at, *band, color=look["color"], alpha=0.12, linewidth=0)
+            if published is not None:
+                theirs = published[published["series"] == name].merge(rows[[x, *by]])
+                axes.plot(theirs[x], theirs[percentile], **look | _PUBLISHED)
+        name = {"p50": "median"}.get(percentile, percentile.replace("_", " "))
+        axes.set_title(canvas.wrapped(title, 50 if columns < 3 else 28))
+        axes.set_xlabel(canvas.axis_label(x))
+        if place % columns == 0:
+            axes.set_ylabel(f"{name} {canvas.axis_label(cells['metric'].iloc[0])}".strip())
+        if not is_number:
+            axes.tick_params(axis="x", labelrotation=90)
+        else:
+            canvas.use_log_scale_if_wide(axes, "x", 45)
+        if not canvas.use_log_scale_if_wide(axes, "y", 40) and axes.dataLim.y0 >= 0:
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+        canvas.note_if_empty(axes, bool(panel[percentile].isna().all()))
+    return figure
+
+
+@canvas.styled()
+def side_by_side(cells: pd.DataFrame) -> Figure:
+    """The cells of one network, a row each, so that a millisecond can be seen."""
+    shown = {"p50": "median", "p95": "95th percentile"}
+    keys = {
+        name: {"color": COLOURS[n], "marker": MARKERS[n], "linestyle": ""}
+        for n, name in enumerate(shown.values())
+    }
+    figure, (axes,) = canvas.grid(1, 1, keys, 0.5 + 0.17 * len(cells))
+    figure.set_figwidth(canvas.PAGE)
+    rows = np.arange(len(cells))
+    for percentile, name in shown.items():
+        if (value := cells[percentile]).notna().any():
+            spread = [value - cells[f"{percentile}_low"], cells[f"{percentile}_high"] - value]
+            style: dict[str, Any] = keys[name]
+            axes.errorbar(value, rows, xerr=spread, **style)
+    axes.set_yticks(rows, [canvas.wrapped(name, 70) for name in cells["series"]])
+    axes.set(xlabel=canvas.axis_label(cells["metric"].iloc[0]), ylim=(len(cells) - 0.5, -0.5))
+    canvas.use_log_scale_if_wide(axes, "x", 20)
+    canvas.note_if_empty(axes, not axes.containers)
+    return figure
+
+
+@canvas.styled()
+def distributions(cells: pd.DataFrame, samples: pd.DataFrame, by: Sequence[str]) -> Figure:
+    """A CDF for each cell. Timeouts keep a curve below 100%."""
+    split, metric = panels(cells, by), cells["metric"].iloc[0]
+    columns = min(len(split), canvas.PANELS_PER_ROW)
+    figure, grid = canvas.grid(len(split), columns, canvas.keys_of(cells))
     by_cell = samples.groupby("cell").indices
-    for axes in grid.flat[len(panels) :]:
-        axes.remove()
-    for axes, (values, cells) in zip(grid.flat, panels, strict=False):
-        for cell, label, metric in cells[["cell", "label", "metric"]].to_numpy():
-            ordered = ranked(samples.iloc[by_cell.get(cell, [])], metric)
+    for place, (axes, (title, panel)) in enumerate(zip(grid, split, strict=True)):
+        for number, cell in enumerate(panel.to_dict("records")):
+            ordered = ranked(samples.iloc[by_cell.get(cell["cell"], [])], metric)
             if reached := int(np.isfinite(ordered).sum()):
                 picks = np.unique(np.linspace(0, reached - 1, _CURVE_POINTS).round().astype(int))
-                shares = 100 * (picks + 1) / len(ordered)
-                style = _line(labels.index(label))
-                axes.step([ordered[0], *ordered[picks]], [0, *shares], where="post", **style)
-        axes.set_title(_wrapped(describe_network(dict(zip(network, values, strict=True))), 36))
-        axes.set(xlabel=_axis_label(summary), ylabel="share of samples (%)", ylim=(0, 101))
-        if axes.lines and axes.dataLim.x1 > 8 * axes.dataLim.x0 > 0:
-            _use_log_scale(axes)
-        _note_if_empty(axes, not axes.lines)
+                times, shares = (
+                    [ordered[0], *ordered[picks]],
+                    [0, *(100 * (picks + 1) / len(ordered))],
+                )
+                every = max(len(times) // 3, 1)
+                marks = slice(every * number // len(panel), None, every)
+                axes.step(times, shares, where="post", markevery=marks, **canvas.line(cell))
+        axes.set(title=canvas.wrapped(title, 28), xlabel=canvas.axis_label(metric), ylim=(0, 101))
+        axes.set_ylabel("share of samples (%)" * (place % columns == 0))
+        canvas.use_log_scale_if_wide(axes, "x", 8)
+        canvas.note_if_empty(axes, not axes.lines)
     return figure
 
 
-def bars(table: pd.DataFrame) -> Figure:
-    """A bar for each row of names and values."""
-    figure = Figure(figsize=(7, 0.8 + 0.24 * len(table)), layout="constrained")
-    axes, (names, values) = figure.add_subplot(), table.columns
-    axes.bar_label(axes.barh(table[names], table[values], color=_COLOURS[0]), fmt="%.0f", padding=3)
-    axes.set(xlabel=values, axisbelow=True, ylim=(len(table) - 0.4, -0.6))
+@canvas.styled()
+def heat_map(cells: pd.DataFrame, x: str, y: str, percentile: str, by: Sequence[str]) -> Figure:
+    """On one scale, whose lightness rises evenly."""
+    split, values = panels(cells, by), cells[percentile].dropna()
+    columns, rows = min(len(split), 2), cells[y].nunique()
+    figure, grid = canvas.grid(len(split), columns, {}, 0.8 + 0.2 * rows)
+    if y == "series":
+        figure.set_figwidth(canvas.PAGE)
+    limits = (values.min(), values.max()) if len(values) else (0, 1)
+    norm = (LogNorm if limits[1] > 10 * limits[0] > 0 else Normalize)(*limits)
+    for place, (axes, (title, panel)) in enumerate(zip(grid, split, strict=True)):
+        table = panel.pivot_table(percentile, y, x, dropna=False, sort=False)
+        table = table.reindex(index=cells[y].unique(), columns=cells[x].unique())
+        image = axes.imshow(table, cmap="cividis", norm=norm, aspect="auto")
+        for (row, column), value in (
+            np.ndenumerate(table.to_numpy()) if table.shape[1] <= 10 else ()
+        ):
+            text = views.fixed(value, 0 if limits[1] >= 100 else 1)
+            colour = "white" if norm(value) < 0.55 and not np.isnan(value) else "black"
+            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=6)
+        axes.set_xticks(range(table.shape[1]), map(views.plain, table.columns))
+        axes.tick_params(
+            axis="x", labelrotation=90 * (table.shape[1] > 10 or cells[x].dtype.kind not in "if")
+        )
+        names = [
+            canvas.wrapped(views.plain(name), 48) * (place % columns == 0) for name in table.index
+        ]
+        axes.set_yticks(range(len(table)), names)
+        axes.set(title=canvas.wrapped(title, 44), xlabel=canvas.axis_label(x))
+        axes.set_ylabel(canvas.axis_label(y) * (y != "series" and place % columns == 0))
+        axes.grid(visible=False)
+    label = f"{percentile} {canvas.axis_label(cells['metric'].iloc[0])}"
+    bar = figure.colorbar(image, ax=list(grid), label=label, format="%g")
+    bar.minorticks_off()
+    return figure
+
+
+@canvas.styled()
+def stacked(parts: pd.DataFrame, unit: str) -> Figure:
+    """A bar for each row, with a part for each column."""
+    figure, (axes,) = canvas.grid(1, 1, {}, 0.6 + 0.2 * len(parts) + 0.06 * parts.shape[1])
+    figure.set_figwidth(canvas.PAGE)
+    rows, left = np.arange(len(parts)), np.zeros(len(parts))
+    for number, (name, widths) in enumerate(parts.fillna(0).items()):
+        colour = "#dddddd" if name == RECORDS else (*COLOURS[:6], COLOURS[7])[number % 7]
+        look: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.3}
+        bars = axes.barh(
+            rows, widths, left=left, label=name, hatch=_HATCHES[number % len(_HATCHES)], **look
+        )
+        left += widths.to_numpy(float)
+    axes.bar_label(
+        bars, [f"{total:,.0f}" if total >= 100 else f"{total:.3g}" for total in left], padding=2
+    )
+    axes.set_yticks(rows, [canvas.wrapped(name, 60) for name in parts.index])
+    axes.set(xlabel=unit, ylim=(len(parts) - 0.4, -0.6), xlim=(0, 1.12 * left.max(initial=1e-9)))
     axes.grid(axis="y", visible=False)
+    if parts.shape[1] > 1:
+        figure.legend(loc="outside upper center", ncols=4)
     return figure
 
 
-def in_batches(labels: Sequence[str]) -> Iterator[list[str]]:
-    for start in range(0, len(labels), SERIES_PER_FIGURE):
-        yield list(labels[start : start + SERIES_PER_FIGURE])
+@canvas.styled()
+def scatter(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> Figure:
+    split = panels(cells, by)
+    keys: dict[str, Any] = {
+        name: key | {"linestyle": "", "markersize": 4.5}
+        for name, key in canvas.keys_of(cells).items()
+    }
+    figure, grid = canvas.grid(len(split), min(len(split), 2), keys, 2.4)
+    for axes, (title, panel) in zip(grid, split, strict=True):
+        for cell in panel.to_dict("records"):
+            axes.plot(cell[x], cell[y], **keys[cell["series"]])
+        axes.set(
+            title=canvas.wrapped(title, 50),
+            xlabel=canvas.axis_label(x),
+            ylabel=canvas.axis_label(y),
+        )
+        canvas.use_log_scale_if_wide(axes, "x", 15)
+        canvas.use_log_scale_if_wide(axes, "y", 15)
+    return figure
 
 
-def to_svg(figure: Figure) -> bytes:
-    image = io.BytesIO()
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        # A letter that the font lacks is drawn as a box; the table beside it has the text.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return image.getvalue()
-
-
-def _grid(
-    rows: int, columns: int, labels: Sequence[str], *, with_markers: bool
-) -> tuple[Figure, Any]:
-    width = max(2.9 * columns, 8)
-    legend_columns = max(1, min(len(labels), int(width // 2.8)))
-    names = [_wrapped(label, 40) for label in labels]
-    lines = math.ceil(len(names) / legend_columns) * max(name.count("\n") + 1 for name in names)
-    figure = Figure(figsize=(width, 2.6 * rows + 0.2 * lines), layout="constrained")
-    markers = _MARKERS if with_markers else [""] * len(labels)
-    keys = [Line2D([], [], marker=markers[i], markersize=4, **_line(i)) for i in range(len(labels))]
-    figure.legend(keys, names, loc="outside upper center", ncols=legend_columns, frameon=False)
-    return figure, figure.subplots(rows, columns, squeeze=False)
-
-
-def _line(index: int) -> dict[str, Any]:
-    return {"color": _COLOURS[index], "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.2}
-
-
-def _axis_label(summary: pd.DataFrame) -> str:
-    metric: str = summary["metric"].iloc[0]
-    return metric.replace("_ms", " (ms)").replace("_", " ")
-
-
-def _use_log_scale(axes: Axes) -> None:
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-
-
-def _note_if_empty(axes: Axes, is_empty: bool) -> None:
-    if is_empty:
-        axes.set(xticks=[], yticks=[])
-        message = "too few samples,\nor among the timeouts"
-        axes.text(0.5, 0.5, message, transform=axes.transAxes, ha="center", va="center")
-
-
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, break_on_hyphens=False)
+def panels(cells: pd.DataFrame, by: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
+    if not by:
+        return [("", cells)]
+    groups = cells.groupby(list(by), dropna=False, sort=False)
+    return [(views.describe_network(dict(zip(by, key, strict=True))), rows) for key, rows in groups]

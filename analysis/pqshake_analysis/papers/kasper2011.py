@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqshake_analysis import schema
+from pqshake_analysis.figures import charts
 from pqshake_analysis.papers import Claim, Comparison, Exhibit, medians
 from pqshake_analysis.results import Results
 
@@ -71,6 +72,14 @@ def compare(results: Results) -> Comparison:
         _CREDIT,
         [
             Exhibit(
+                "A server's handshakes a second",
+                "From table 2, below.",
+                charts.stacked(
+                    pd.DataFrame({"here": {" with ".join(key): rate[key] for key in _HANDSHAKES}}),
+                    "handshakes a second",
+                ),
+            ),
+            Exhibit(
                 "Table 2: operations a second",
                 "As `pqshake speed` times them. Today's generic code multiplies the base point as "
                 "it does any other, in constant time; in 2011 it had a short cut.",
@@ -99,6 +108,7 @@ def compare(results: Results) -> Comparison:
                 "Moving from RSA-1024 alone to P-224 costs about a quarter of the throughput.",
                 bool(drop <= _MODEST_DROP),
                 f"{drop:.0%} here, and 26% there.",
+                "RSA's code has gained more since 2011 than P-224's.",
             ),
             Claim(
                 "P-224 computes a shared secret faster than X25519.",
@@ -107,4 +117,5 @@ def compare(results: Results) -> Comparison:
                 "X25519 is OpenSSL's own, and not donna.",
             ),
         ],
+        "ephemeral keys that are used again",
     )

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from pqshake_analysis import figures
+from pqshake_analysis.figures import charts
 from pqshake_analysis.papers import Claim, Comparison, Exhibit, medians
 from pqshake_analysis.results import Results
 
@@ -44,6 +44,7 @@ _BOTH = "client_cpu_ms + server_cpu_ms"
 _KEY = ["protocol", "kex", "auth"]
 # Smaller differences are within what a second run on the same host would move.
 _NOTICEABLE = 1.02
+_WHY = "The primitives are OpenSSL's here, whose Ed25519 and X25519 cost in other proportions."
 
 
 def compare(results: Results) -> Comparison:
@@ -54,7 +55,12 @@ def compare(results: Results) -> Comparison:
     full = cells.query("resumption == 'none'").set_index(_KEY)
     tables = [(end, protocol) for end in _ENDS for protocol in _PROTOCOLS]
     exhibits = [_cycles(full, number, *table) for number, table in enumerate(tables, start=1)]
-    return Comparison(_CREDIT, [_connections(cells), *exhibits], _claims(full))
+    return Comparison(
+        _CREDIT,
+        [_connections(cells), *exhibits],
+        _claims(full),
+        "False Start, and ephemeral keys that are used again",
+    )
 
 
 def _connections(cells: pd.DataFrame) -> Exhibit:
@@ -71,8 +77,7 @@ def _connections(cells: pd.DataFrame) -> Exhibit:
         "Figure 5.1: connections a second on one core",
         "One second over the median CPU time of both ends. Our client verifies the certificate, "
         "which the thesis's did not. The figure's own values are not in our copy of it.",
-        table,
-        figures.bars(table),
+        charts.stacked(table.set_index("handshake"), "connections a second"),
     )
 
 
@@ -94,10 +99,14 @@ def _claims(full: pd.DataFrame) -> list[Claim]:
     optls, semistatic = (("optls", "X25519", "X25519"), ("semistatic", "X25519", "X25519"))
     ed25519, rsa = (("tls13", "X25519", "Ed25519"), ("tls13", "X25519", "RSA-2048"))
 
-    def exceeds(statement: str, column: str, one: object, other: object, there: str) -> Claim:
+    def exceeds(
+        statement: str, column: str, one: object, other: object, there: str, why: str = _WHY
+    ) -> Claim:
         values = full[column].to_dict()
         ratio = values[one] / values[other]
-        return Claim(statement, bool(ratio > _NOTICEABLE), f"The ratio is {ratio:.2f} here{there}.")
+        return Claim(
+            statement, bool(ratio > _NOTICEABLE), f"The ratio is {ratio:.2f} here{there}.", why
+        )
 
     sent = [int(full["server_bytes"].to_dict()[key]) for key in (optls, semistatic, ed25519)]
     return [
@@ -121,5 +130,6 @@ def _claims(full: pd.DataFrame) -> list[Claim]:
         exceeds(
             "A semi-static server computes noticeably more than an OPTLS one.",
             *(_WORK["server"], semistatic, optls, ", and 1.07 there. The difference is one MAC"),
+            why="",
         ),
     ]

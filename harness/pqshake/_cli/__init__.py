@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from pqshake._cli import analyse, catalogue, doctor, keys, reproduce, run, sizes
+from pqshake._cli import (
+    analyse,
+    catalogue,
+    doctor,
+    interpret,
+    keys,
+    reproduce,
+    run,
+    sizes,
+    workloads,
+)
 from pqshake._errors import InputError, RunError, as_public_errors
 
 _BAD_INPUT, _FAILURE = 2, 1
@@ -24,7 +34,13 @@ for _command in (
     analyse.export,
     analyse.report,
     analyse.flights,
+    interpret.plot,
+    interpret.compare,
+    interpret.explain,
     reproduce.reproduce,
+    workloads.capacity,
+    workloads.serve,
+    workloads.shell,
     sizes.sizes,
     keys.keys,
     catalogue.algorithms,
@@ -32,6 +48,7 @@ for _command in (
     doctor.doctor,
 ):
     app.command()(_command)
+app.command("import")(interpret.import_files)
 
 
 def main() -> None:

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from pqshake._cli.options import Folder, Metric, Style, Where
-from pqshake._errors import InputError
+from pqshake._cli.options import Folder, Metric, Style, Where, parse_percentiles
 
 
 def summary(
@@ -23,12 +22,8 @@ def summary(
     from pqshake_analysis.cautions import cautions
     from pqshake_analysis.results import Results
 
-    try:
-        further = [float(part.strip().lstrip("pP")) for part in percentiles.split(",") if part]
-    except ValueError:
-        raise InputError(f"--percentiles {percentiles}: write numbers, as in 75,99.9.") from None
     results = Results(folder, where or ())
-    cells = results.summary(metric, further)
+    cells = results.summary(metric, parse_percentiles(percentiles))
     sys.stdout.write(tables.render(cells, views.readable(cells), style, views.caption(cells)))
     for caution in cautions(cells, results._manifest):
         warn(caution)

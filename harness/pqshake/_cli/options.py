@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from pqshake._errors import InputError
+
 File = Annotated[Path, Argument(metavar="FILE", help="An experiment file.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 Metric = Annotated[str, Option(metavar="COLUMN", help="The sample column to summarise.")]
@@ -16,3 +18,16 @@ Style = Annotated[
     Literal["table", "csv", "json", "markdown", "latex"],
     Option("--format", help="csv and json have every column."),
 ]
+Link = Annotated[
+    Literal["auto", "netem", "userspace"], Option(help="auto is netem where it can be had.")
+]
+Bundle = Annotated[
+    Path | None, Option(metavar="FILE", help="The keys of a real path [default: NAME.bundle].")
+]
+
+
+def parse_percentiles(text: str) -> list[float]:
+    try:
+        return [float(part.strip().lstrip("pP")) for part in text.split(",") if part]
+    except ValueError:
+        raise InputError(f"--percentiles {text}: write numbers, as in 75,99.9.") from None

@@ -1,10 +1,11 @@
+import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
-from pqshake._cli.options import File
+from pqshake._cli.options import Bundle, File, Link
 from pqshake._errors import InputError, RunError
 
 
@@ -16,9 +17,7 @@ def run(
     samples: Annotated[
         int | None, Option(min=1, max=100_000_000, help="Samples a cell, in place of the file's.")
     ] = None,
-    link: Annotated[
-        Literal["auto", "netem", "userspace"], Option(help="auto is netem where it can be had.")
-    ] = "auto",
+    link: Link = "auto",
     concurrency: Annotated[
         int | None,
         Option(min=1, max=2000, help="Keep this many in flight [default: paced by CPU cost]."),
@@ -30,6 +29,13 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Have this Dask scheduler's workers measure.")
     ] = None,
+    workers: Annotated[
+        int, Option(min=1, max=256, help="Divide a large host's cores among this many runs.")
+    ] = 1,
+    server: Annotated[
+        str | None, Option(metavar="HOST", help="Emulate nothing, and use `pqshake serve` there.")
+    ] = None,
+    bundle: Bundle = None,
     key_log: Annotated[
         Path | None, Option(metavar="FILE", help="Append each sample's secrets, as SSLKEYLOGFILE.")
     ] = None,
@@ -40,21 +46,38 @@ def run(
     """Run or resume an experiment, and write its report."""
     import pandas as pd
 
+    from pqshake._console import warn
+    from pqshake._sweep.options import Options
     from pqshake._sweep.resolution import resolve
     from pqshake._sweep.run import prepare, run_experiment
-    from pqshake._sweep.sweep import Options
     from pqshake_analysis import tables, views
 
-    options = Options(out, samples, link, concurrency, strict, let_cores_sleep, key_log, scheduler)
-    if key_log and scheduler:
-        raise InputError(
-            "--key-log: the secrets would stay on the workers. Run without --scheduler."
-        )
+    options = Options(
+        out,
+        samples,
+        link,
+        concurrency,
+        strict,
+        let_cores_sleep,
+        key_log,
+        scheduler,
+        workers,
+        server,
+        bundle,
+    )
+    sharing = {"--scheduler": scheduler, "--workers": workers > 1}
+    for one, is_given in sharing.items():
+        for other, is_too in {**sharing, "--key-log": key_log, "--server": server}.items():
+            if one != other and is_given and is_too:
+                raise InputError(f"{one} cannot be had with {other}. Leave one of them out.")
     if dry_run:
-        experiment = resolve(file, samples, strict=strict)
+        experiment = resolve(file, samples, strict=strict, server=server)
+        for name, stack in experiment.stacks().items():
+            commands = (f"  {role}: {shlex.join(stack[role])}" for role in ("server", "client"))
+            warn("\n".join([f"This file runs commands, as you. For `{name}`:", *commands]))
         cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)
         unused = [name for name in cells if cells[name].isin([None, False, "none"]).all()]
-        hidden = {*unused, "modelled", "broken"} - {"cell", "rtt_ms", "loss_pct", "intermediates"}
+        hidden = {*unused, *views.MARKS} - {"cell", "rtt_ms", "loss_pct", "intermediates"}
         view = views.as_text(views.marked(cells).drop(columns=list(hidden)))
         sys.stdout.write(tables.render(cells, view, "table"))
         prepare(experiment, options)

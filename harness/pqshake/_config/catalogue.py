@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from pqshake._config import document, entries
 from pqshake._config.algorithm import Algorithm
 from pqshake._config.document import Value, simplified, suggest
 from pqshake._errors import InputError
-
-CHECKOUT = Path(__file__).parents[3]
+from pqshake._paths import SHIPPED
 
 
 class Catalogue:
@@ -81,4 +79,4 @@ class Catalogue:
 
 @cache
 def _shipped() -> Value:
-    return document.read(CHECKOUT / "algorithms.yaml")
+    return document.read(SHIPPED / "algorithms.yaml")

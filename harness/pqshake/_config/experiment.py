@@ -19,11 +19,15 @@ from pqshake._config.grid import MOST_CELLS, expand
 from pqshake._config.handshake import Handshake
 from pqshake._config.networks import parse_networks
 from pqshake._config.protocol_rules import why_lab
+from pqshake._config.stacks import ExternalStack, parse_stacks
 from pqshake._errors import InputError
 from pqshake_emulation.shape import Shape
 
 MOST_SAMPLES = 100_000_000
-_KEYS = ("handshakes", "network", "name", "samples", "precision", "seed", "timeout", "algorithms")
+KEYS = (
+    *("handshakes", "network", "name", "samples", "precision", "seed", "timeout", "algorithms"),
+    *("stacks", "baseline", "capture"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class Experiment:
     cells: tuple[Cell, ...]
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+    baseline: str
+    capture: str
+    # The far end of a real path, which stands in for every network.
+    server: str | None = None
 
     @cached_property
     def handshakes(self) -> dict[Handshake, str]:
@@ -72,16 +80,30 @@ class Experiment:
         ]
         chains = [each.template.certificates for each in self.handshakes if each.template]
         parts = [cells, self.algorithms(), self.seed, self.timeout_ms, *chains]
+        parts += filter(None, [self.stacks(), self.server])
         content = json.dumps(parts, sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
     @property
+    def slug(self) -> str:
+        return re.sub(r"[^\w.]+", "-", self.name)[:60].strip("-.") or "experiment"
+
+    @property
     def default_folder(self) -> Path:
-        slug = re.sub(r"[^\w.]+", "-", self.name)[:60].strip("-.") or "experiment"
-        return Path("results", f"{slug}-{self.identity[:8]}")
+        return Path("results", f"{self.slug}-{self.identity[:8]}")
 
     def narrowed_to(self, handshakes: Collection[Handshake]) -> "Experiment":
         return replace(self, cells=tuple(c for c in self.cells if c.handshake in handshakes))
+
+    def towards(self, server: str) -> "Experiment":
+        labelled = {cell.label: cell.handshake for cell in self.cells}
+        cells = (Cell(number, *each, Shape()) for number, each in enumerate(labelled.items()))
+        return replace(self, cells=tuple(cells), server=server, capture="none")
+
+    def stacks(self) -> dict[str, Any]:
+        return {
+            each.external.name: each.external.spec() for each in self.handshakes if each.external
+        }
 
     def algorithms(self) -> dict[str, Any]:
         used = (algorithm for handshake in self.handshakes for algorithm in handshake.algorithms)
@@ -90,7 +112,7 @@ class Experiment:
 
 def read_experiment(path: Path) -> Experiment:
     top = document.read(path)
-    keys = top.mapping(_KEYS)
+    keys = top.mapping(KEYS)
     if "handshakes" not in keys:
         raise top.error(
             "`handshakes` is missing", "Add `handshakes: {kex: X25519, auth: Ed25519}`."
@@ -98,10 +120,13 @@ def read_experiment(path: Path) -> Experiment:
     notes: list[str] = []
     networks = parse_networks(keys.get("network"), notes)
     catalogue = Catalogue(keys.get("algorithms"))
-    runnable, skipped = _labelled_handshakes(keys["handshakes"], catalogue, notes)
+    stacks = parse_stacks(keys.get("stacks"))
+    runnable, skipped = _labelled_handshakes(keys["handshakes"], catalogue, stacks, notes)
     if len(runnable) * len(networks) > MOST_CELLS:
         raise keys["handshakes"].error(f"more than {MOST_CELLS:,} cells", "Split the experiment.")
-    timeout = keys.get("timeout")
+    if any(each.external for each in runnable.values()) and any(each.ip == 6 for each in networks):
+        raise keys["stacks"].error("its commands are given IPv4 addresses", "Remove `ip: 6`.")
+    timeout, capture = keys.get("timeout"), keys.get("capture")
     return Experiment(
         name=keys["name"].text() if "name" in keys else path.stem,
         samples=_whole(keys, "samples", default=1000, lowest=1, highest=MOST_SAMPLES),
@@ -114,11 +139,20 @@ def read_experiment(path: Path) -> Experiment:
         ),
         skipped=tuple(skipped),
         notes=tuple(notes),
+        baseline=_baseline(keys.get("baseline"), list(runnable)),
+        capture=capture.choice(["none", "slowest", "all"]) if capture else "slowest",
     )
 
 
 def _whole(keys: Mapping[str, Value], key: str, *, default: int, lowest: int, highest: int) -> int:
     return units.COUNT.parse_whole(keys[key], lowest, highest) if key in keys else default
+
+
+def _baseline(value: Value | None, known: list[str]) -> str:
+    if value and value.text() not in known:
+        remedy = document.suggest(value.text(), known, "`pqshake run --dry-run` lists the labels.")
+        raise value.error(f"no handshake that runs is labelled `{value.text()}`", remedy)
+    return value.text() if value else known[0]
 
 
 def _precision(value: Value) -> tuple[tuple[float, float], ...]:
@@ -131,10 +165,10 @@ def _precision(value: Value) -> tuple[tuple[float, float], ...]:
 
 
 def _labelled_handshakes(
-    grids: Value, catalogue: Catalogue, notes: list[str]
+    grids: Value, catalogue: Catalogue, stacks: Mapping[str, ExternalStack], notes: list[str]
 ) -> tuple[dict[str, Handshake], list[Skipped]]:
-    points = expand(grids, handshake_grid.parsers(catalogue), notes)
-    resolved = [handshake_grid.resolve(point) for point in points]
+    points = expand(grids, handshake_grid.parsers(catalogue, stacks), notes)
+    resolved = [handshake_grid.resolve(point, stacks) for point in points]
     _implementations.make_ready(each for handshake in resolved for each in handshake.algorithms)
     resolved = _with_stacks(resolved)
     made = labels.from_differences(resolved)
@@ -164,7 +198,7 @@ def _labelled_handshakes(
 
 def _with_stacks(handshakes: list[Handshake]) -> list[Handshake]:
     """If any needs the lab stack, it runs all that it can, so that the comparison is fair."""
-    needs_lab = any(why_lab(each) and not obstacle(each) for each in handshakes)
+    needs_lab = any(why_lab(each) and not (each.external or obstacle(each)) for each in handshakes)
 
     def default(handshake: Handshake) -> str | None:
         if handshake.protocol in ("raw", "tls12"):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pqshake._config.algorithm import Algorithm, Builtin
+from pqshake._config.stacks import ExternalStack
 
 MOST_INTERMEDIATES = 4
 # `kex: RSA` in TLS 1.2, where the leaf's own key carries the secret.
@@ -42,6 +43,7 @@ class Handshake:
     cipher: str | None = None
     up_bytes: int | None = None
     down_bytes: int | None = None
+    external: ExternalStack | None = None
 
     def __hash__(self) -> int:
         """It is a key several times for each sample, and all of its fields are slow to hash."""
@@ -87,6 +89,7 @@ class Handshake:
         return {
             "modelled": any(algorithm.is_modelled for algorithm in self.algorithms),
             "broken": any(algorithm.is_broken for algorithm in self.algorithms),
+            "unverified": self.external is not None,
         }
 
     def columns(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The `handshakes` grid."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from pqshake._config.document import Value
 from pqshake._config.grid import Point
 from pqshake._config.handshake import MOST_INTERMEDIATES, RSA_TRANSPORT, Handshake
 from pqshake._config.pem import read_chain
+from pqshake._config.stacks import OWN_STACKS, ExternalStack
 
 _CIPHERS = ("AES-128-GCM-SHA256", "AES-256-GCM-SHA384", "CHACHA20-POLY1305-SHA256")
 _MOST_BYTES = 100_000_000
@@ -39,7 +40,9 @@ _PROTOCOL_KEYS = {
 }
 
 
-def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
+def parsers(
+    catalogue: Catalogue, stacks: Mapping[str, ExternalStack]
+) -> dict[str, Callable[[Value], Any]]:
     def optional(value: Value) -> Algorithm | None:
         return None if value.is_none else catalogue.find(value)
 
@@ -50,7 +53,7 @@ def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
         "auth": catalogue.find,
         "label": Value.text,
         "protocol": lambda value: value.choice(_PROTOCOL_KEYS),
-        "stack": lambda value: value.choice(["openssl", "lab"]),
+        "stack": lambda value: value.choice([*OWN_STACKS, *stacks]),
         "offer": partial(_offer, catalogue),
         "ca": partial(_issuers, catalogue),
         "root": catalogue.find,
@@ -75,7 +78,7 @@ def parsers(catalogue: Catalogue) -> dict[str, Callable[[Value], Any]]:
     }
 
 
-def resolve(point: Point) -> Handshake:
+def resolve(point: Point, stacks: Mapping[str, ExternalStack]) -> Handshake:
     """Without a `stack`, if none is given: that depends on the rest of the experiment."""
     given = point.values
     protocol = given.get("protocol", "tls13")
@@ -93,6 +96,7 @@ def resolve(point: Point) -> Handshake:
     return Handshake(
         protocol,
         stack=given.get("stack"),
+        external=stacks.get(given.get("stack", "")),
         kex=given["kex"],
         offer=given.get("offer", (given["kex"],)),
         levels=levels,

@@ -10,6 +10,18 @@ from pqshake._config.grid import Point, expand
 from pqshake_emulation.shape import Shape
 
 _MOST_NETWORKS = 1000
+_LEAST_IPV6_MTU = 1280
+# Round trip in ms, Mbit/s down and up, and loss in per cent. docs/experiments.md has the sources.
+PROFILES = {
+    "fibre": (4.0, 20.0, 5.0, 0.0),
+    "cable": (28.0, 5.0, 1.0, 0.0),
+    "4g": (170.0, 9.0, 9.0, 0.0),
+    "3g": (300.0, 1.6, 0.768, 0.0),
+    "lte-m": (120.0, 1.0, 1.0, 0.0),
+    "geo": (600.0, 82.0, 4.5, 0.0),
+    "leo": (50.0, 178.0, 17.0, 0.4),
+}
+_COLUMNS = {"rtt": "rtt_ms", "jitter": "jitter_ms", "loss": "loss_pct", "queue": "queue_packets"}
 
 
 def parse_networks(grids: Value | None, notes: list[str]) -> list[Shape]:
@@ -22,9 +34,12 @@ def parse_networks(grids: Value | None, notes: list[str]) -> list[Shape]:
 
 
 def _shape(point: Point) -> Shape:
-    given = dict(point.values)
+    given: dict[str, Any] = dict(point.values)
+    if "profile" in given:
+        rtt, down, up, loss = PROFILES[given["profile"]]
+        given = {"rtt": rtt, "bandwidth": (down, up), "loss": loss, **given}
     settings = {
-        {"rtt": "rtt_ms", "jitter": "jitter_ms", "loss": "loss_pct"}.get(key, key): value
+        _COLUMNS.get(key, key): value
         for key, value in given.items()
         if key not in ("burst", "bandwidth")
     }
@@ -46,7 +61,17 @@ def _shape(point: Point) -> Shape:
         raise point.sources["burst"].error(
             f"bursts this short cannot lose {shape.loss_pct:g}% of packets", "Make them longer."
         )
+    if shape.ip == 6 and shape.mtu < _LEAST_IPV6_MTU:
+        raise point.sources["mtu"].error("it is too small for IPv6", "Use 1280 or more.")
     return shape
+
+
+def _queue(value: Value) -> int | None:
+    if value.text().lower() in ("none", "unlimited"):
+        return None
+    return units.Dimension("100 packets", {"": 1, **units.PACKETS.units}).parse_whole(
+        value, 1, 5000
+    )
 
 
 def _burst(value: Value) -> tuple[str, float] | None:
@@ -81,4 +106,8 @@ _PARSERS: dict[str, Callable[[Value], Any]] = {
     "mtu": lambda value: units.MTU.parse_whole(value, 576, 9000),
     "initcwnd": lambda value: units.COUNT.parse_whole(value, 1, 1000),
     "congestion": _congestion,
+    "loss_unit": lambda value: value.choice(["packet", "buffer"]),
+    "queue": _queue,
+    "ip": lambda value: int(value.choice(["4", "6", "IPv4", "IPv6"])[-1]),
+    "profile": lambda value: value.choice([*PROFILES, "fiber"]).replace("fiber", "fibre"),
 }

@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from pqshake import _native
 from pqshake._config.algorithm import Algorithm, Builtin
@@ -60,6 +61,11 @@ def read_chain(value: Value, catalogue: Catalogue) -> UsersChain:
         )
     levels = tuple(_identify(key, catalogue) for key in reversed(keys))
     return UsersChain(Template(value.text(), tuple(encoded)), levels)
+
+
+def split_chain(path: Path) -> list[str]:
+    """One of our own files."""
+    return [block[0] + "\n" for block in _BLOCK.finditer(path.read_text())]
 
 
 def _read(value: Value) -> str:

@@ -21,7 +21,8 @@ def obstacles(handshake: Handshake) -> Iterator[Obstacle]:
         yield "kex", "RSA key transport ended with TLS 1.2. Use `protocol: tls12`, or a group."
     yield from rules[handshake.protocol](handshake)
     yield from _shortcuts(handshake)
-    if handshake.stack == "openssl" and (key := why_lab(handshake)):
+    yield from _foreign(handshake)
+    if handshake.stack in ("openssl", "nginx") and (key := why_lab(handshake)):
         yield "stack", f"libssl has nothing for this `{key}`. Remove `stack`, or make it lab."
     if handshake.stack == "openssl" and handshake.ocsp and handshake.compression != "none":
         yield "ocsp", "libssl leaves the staple out of a compressed chain. Use `stack: lab`."
@@ -36,6 +37,28 @@ def why_lab(handshake: Handshake) -> str | None:
         "cached": handshake.cached in ("leaf", "stale"),
     }
     return next((key for key, is_wanted in wanted.items() if is_wanted), None)
+
+
+def _foreign(handshake: Handshake) -> Iterator[Obstacle]:
+    wanted = {
+        "resumption": handshake.resumption != "none",
+        "compression": handshake.compression != "none",
+        "flush": handshake.flush != "library",
+    }
+    if handshake.external:
+        # Neither can the commands be told of these, nor do the packets show them.
+        is_pdk = (handshake.protocol, handshake.cached) == ("kemtls-pdk", "leaf")
+        wanted |= {
+            "client_auth": bool(handshake.client_levels),
+            "credential": bool(handshake.credential),
+            "ocsp": handshake.ocsp,
+            "cached": handshake.cached != "none" and not is_pdk,
+            "response": handshake.response_bytes > 0,
+        }
+    if handshake.external or handshake.stack == "nginx":
+        for key, is_wanted in wanted.items():
+            if is_wanted:
+                yield key, f"The stack {handshake.stack} cannot have this `{key}`. Remove it."
 
 
 def _signed(handshake: Handshake) -> Iterator[Obstacle]:

@@ -6,18 +6,23 @@ The endpoints keep the clocks, so nothing here is in the timed path.
 import selectors
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, TextIO
 
 from pqshake._config.handshake import Handshake
+from pqshake._remote.path import RealPath
+from pqshake._stacks.external import Commands
 from pqshake._sweep import samples
-from pqshake._sweep.endpoints import Endpoints
+from pqshake._sweep.backlog import Backlog
+from pqshake._sweep.capturing import Keeper
+from pqshake._sweep.endpoints import Channel, Endpoints
 from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.pacing import HORIZON_SECONDS, Pacer
 from pqshake._sweep.plan import Task
 from pqshake._sweep.samples import Attempt, Row
-from pqshake_emulation.programs import Program, ProgramEndedError
+from pqshake_emulation.programs import ProgramEndedError
+from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import Testbed
 
 _TICK_SECONDS = 0.1
@@ -31,15 +36,14 @@ _GRACE_SECONDS = 30
 class Dispatcher:
     def __init__(
         self,
-        testbed: Testbed,
+        testbed: Testbed | RealPath,
         endpoints: Mapping[Handshake, Endpoints],
         dead: dict[Handshake, str],
-        timeout_ms: float,
         interrupts: Interrupts,
     ) -> None:
         self._testbed = testbed
         self._endpoints = endpoints
-        self._timeout_ms = timeout_ms
+        self._timeout_ms = 0.0
         self._interrupts = interrupts
         self._selector = selectors.PollSelector()
         for handshake, pair in endpoints.items():
@@ -53,6 +57,7 @@ class Dispatcher:
         # The handshakes whose endpoints have died, and how.
         self.dead = dead
         self.key_log: TextIO | None = None
+        self.keeper: Keeper | None = None
         self.finished = 0
         self.most_in_flight = 0
 
@@ -60,22 +65,26 @@ class Dispatcher:
     def abandoned(self) -> int:
         return len(self._unreleased)
 
-    def run(self, tasks: Iterable[Task], pacer: Pacer | None) -> Iterator[list[Row]]:
+    def run(
+        self,
+        tasks: Iterable[Task],
+        pacer: Pacer | None,
+        timeout_ms: float,
+        is_wanted: Callable[[Task], bool] = bool,
+    ) -> Iterator[list[Row]]:
         """Yields at every turn the rows that are ready. Without a pacer, one task at a time.
 
-        Rows come in the order of the tasks. The quick samples finish first, so in any other
+        Rows come in the order of their starts. The quick samples finish first, so in any other
         order a run that is cut short would keep those and lose the slow ones.
         """
-        waiting = iter(tasks)
-        upcoming, next_check = next(waiting, None), 0.0
-        while (upcoming or self._in_flight) and not self._interrupts.should_abandon:
+        backlog, next_check, self._timeout_ms = Backlog(tasks, is_wanted), 0.0, timeout_ms
+        while (backlog or self._in_flight) and not self._interrupts.should_abandon:
             now, wait = time.monotonic(), _TICK_SECONDS
             if self._interrupts.should_stop:
-                upcoming = None
+                backlog = Backlog((), is_wanted)
             for _ in range(_STARTS_PER_TURN):
-                if upcoming is None or (wait := self._try_starting(upcoming, pacer, now)) > 0:
+                if not backlog or (wait := self._try_starting(backlog, pacer, now)) > 0:
                     break
-                upcoming = next(waiting, None)
             self._collect_from_servers()
             if pacer and pacer.is_paced:
                 # Taking reports up in batches leaves more of the cores to the handshakes.
@@ -89,23 +98,27 @@ class Dispatcher:
                 next_check = now + _TICK_SECONDS
             yield self._release_rows()
 
-    def _try_starting(self, task: Task, pacer: Pacer | None, now: float) -> float:
-        """0 if the task is dealt with, or else how long to wait."""
-        if task.cell.handshake in self.dead:
-            self._pass_over(task)
-            return 0
-        free_at = self._testbed.free_at(task.cell.network)
+    def _try_starting(self, backlog: Backlog, pacer: Pacer | None, now: float) -> float:
+        """0 if there may be more to start, or else how long to wait."""
+
+        def until_free(network: Shape) -> float:
+            free_at = self._testbed.free_at(network)
+            return _TICK_SECONDS if free_at is None else free_at - now
+
         # A sample is over when its client has reported, though its server's account is to come.
-        if free_at is None or self._with_clients >= (pacer.most_in_flight if pacer else 1):
+        if self._with_clients >= (pacer.most_in_flight if pacer else 1):
             return _TICK_SECONDS
-        if not (pacer and pacer.is_paced):
-            if free_at <= now:
-                self._start(task, now, is_booked=False)
-            return max(free_at - now, 0)
-        earliest = max(pacer.earliest(now), free_at)
+        earliest = pacer.earliest(now) if pacer and pacer.is_paced else now
         if earliest > now + HORIZON_SECONDS:
             return earliest - now - HORIZON_SECONDS
-        self._start(task, pacer.book(task.cell, earliest), is_booked=True)
+        if not (task := backlog.take(lambda network: until_free(network) <= 0)):
+            return min(map(until_free, backlog.blocked or ()), default=0)
+        if task.cell.handshake in self.dead:
+            self._pass_over(task)
+        elif pacer and pacer.is_paced:
+            self._start(task, pacer.book(task.cell, earliest), is_booked=True)
+        else:
+            self._start(task, now, is_booked=False)
         return 0
 
     def _start(self, task: Task, start: float, *, is_booked: bool) -> None:
@@ -127,7 +140,7 @@ class Dispatcher:
             self._unreleased.append(samples.not_run(task, self.dead[task.cell.handshake]))
             self.finished += 1
 
-    def _listen(self, handshake: Handshake, program: Program, pacer: Pacer | None) -> None:
+    def _listen(self, handshake: Handshake, program: Channel, pacer: Pacer | None) -> None:
         if handshake in self.dead:
             return
         try:
@@ -135,44 +148,61 @@ class Dispatcher:
         except ProgramEndedError as ending:
             self._give_up(handshake, str(ending))
             return
-        pair = self._endpoints[handshake]
+        is_clients = program is self._endpoints[handshake].client
         for report in reports:
-            if program is pair.client:
-                self._note_clients_report(report)
-                continue
             attempt = self._in_flight[report["id"]]
-            row = self._finish(report["id"], samples.joined(attempt, report))
+            if is_clients:
+                self._note_clients_report(attempt, report)
+            if isinstance(program, Commands):
+                row = samples.from_packets(attempt, self._packets(attempt), program.group)
+            elif is_clients and handshake.stack != "nginx":
+                self._uncollected.append(report["id"])
+                continue
+            else:
+                row = samples.joined(attempt, None if is_clients else report)
+            self._finish(report["id"], row)
             if pacer:
                 pacer.observe(attempt.task.cell, row)
 
-    def _note_clients_report(self, report: Mapping[str, Any]) -> None:
-        attempt = self._in_flight[report["id"]]
+    def _note_clients_report(self, attempt: Attempt, report: Mapping[str, Any]) -> None:
         attempt.client = report
-        if self.key_log and report["key_log"]:
+        if self.key_log and report.get("key_log"):
             self.key_log.write(report["key_log"])
         link = self._testbed.link
         attempt.lateness_ms = link.lateness_ms(attempt.lane) - attempt.lateness_before_ms
-        attempt.lateness_ms += link.unreported_lateness_ms(attempt.lane, report["opening_ms"])
+        attempt.lateness_ms += link.unreported_lateness_ms(attempt.lane, report.get("opening_ms"))
         self._with_clients -= 1
-        self._uncollected.append(report["id"])
 
     def _collect_from_servers(self) -> None:
         """After the next starts, which matter more."""
         for number in self._uncollected:
             if (attempt := self._in_flight.get(number)) and attempt.client:
-                server = self._endpoints[attempt.task.cell.handshake].server
-                server.send({"id": number, "client": attempt.client["address"]})
+                key = "first_bytes" if attempt.lane.client is None else "address"
+                order = {"id": number, key: attempt.client[key]}
+                self._endpoints[attempt.task.cell.handshake].server.send(order)
         self._uncollected.clear()
 
-    def _finish(self, number: int, row: Row) -> Row:
+    def _packets(self, attempt: Attempt) -> Mapping[str, Any]:
+        assert self._testbed.tap
+        attempt.packets = attempt.packets or self._testbed.tap.take(
+            attempt.lane, attempt.started_at_ns
+        )
+        return attempt.packets
+
+    def _finish(self, number: int, row: Row) -> None:
         attempt = self._in_flight.pop(number)
         attempt.row = row
         self._with_clients -= attempt.client is None
         self.finished += 1
+        if self.keeper and self.keeper.wants(row):
+            self.keeper.keep(samples.capture(attempt, row, self._packets(attempt)))
+        elif self._testbed.tap:
+            self._testbed.tap.forget(attempt.lane)
+        # A row may wait long for an older one, and these are large.
+        attempt.client = attempt.packets = None
         # After a clean exchange every full segment has arrived; otherwise any may still be queued.
-        is_clean = row["status"] == "ok" and not row["retransmits"]
-        self._testbed.release(attempt.lane, 0 if is_clean else row.get("packets", 0))
-        return row
+        is_clean = row["status"] == "ok" and not row.get("retransmits")
+        self._testbed.release(attempt.lane, 0 if is_clean else row.get("packets") or 0)
 
     def _release_rows(self) -> list[Row]:
         rows = []

@@ -1,44 +1,94 @@
-"""A client process and a server process for one handshake."""
+"""A client and a server for one handshake."""
 
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 from pqshake import _native
 from pqshake._config.handshake import Handshake
-from pqshake_emulation.namespaces import Namespaces
+from pqshake._stacks import nginx
+from pqshake._stacks.external import Commands
+from pqshake._stacks.listening import await_listening
+from pqshake_emulation.namespaces import Namespace, Namespaces
 from pqshake_emulation.programs import URGENT, Program
 
-_FIRST_PORT = 10_000
+FIRST_PORT = 10_000
+EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 # A handshake that computes for longer gives way to the others, with or without root.
 _SLOW_MS, _SLOW_NICENESS = 20, 19
 
 
+class Channel(Protocol):
+    def send(self, message: Any, /) -> None: ...
+    def receive(self) -> list[Any]: ...
+    def fileno(self) -> int: ...
+    def kill(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Endpoints:
-    client: Program
-    server: Program
+    client: Channel
+    server: Channel
 
 
 def start_endpoints(
     resources: ExitStack,
     spaces: Namespaces,
     handshake: Handshake,
-    number: int,
+    port: int,
+    versions: Sequence[int],
     cpu_ms: float,
     *,
     logs_keys: bool,
 ) -> Endpoints:
-    settings = _native.settings(handshake) | {"port": _FIRST_PORT + number}
-    programs = []
-    for role, space in (("client", spaces.client), ("server", spaces.server)):
-        command = space.inside(_native.endpoint_command(role))
-        programs.append(resources.enter_context(Program(f"The {role}", command)))
-        programs[-1].send(settings | {"logs_keys": logs_keys and role == "client"})
-    for program in programs:
-        program.answer()
-        if cpu_ms < _SLOW_MS:
-            program.make_urgent(URGENT)
-        else:
-            os.setpriority(os.PRIO_PROCESS, program.pid, _SLOW_NICENESS)
-    return Endpoints(*programs)
+    if handshake.external:
+        commands = Commands(resources, spaces, handshake, port)
+        return Endpoints(commands, commands.server)
+    addresses = [EVERY_ADDRESS[ip] for ip in versions]
+    server = start_server(resources, spaces.server, handshake, port, {"addresses": addresses})
+    settings = _native.settings(handshake) | {"port": port, "logs_keys": logs_keys}
+    client = start_program(resources, spaces.client, "client", settings)
+    for program in (client, server):
+        set_priority(program, cpu_ms)
+    return Endpoints(client, server)
+
+
+def start_server(
+    resources: ExitStack,
+    space: Namespace | None,
+    handshake: Handshake,
+    port: int,
+    listening: Mapping[str, Any],
+    earlier: int = 0,
+) -> Program:
+    """`earlier` ones share its port."""
+    if handshake.stack != "nginx":
+        settings = _native.settings(handshake) | {"port": port, "listening": listening}
+        return start_program(resources, space, "server", settings)
+    addresses = listening["addresses"]
+    command = nginx.command(resources, handshake, addresses, port)
+    server = Program("nginx", space.inside(command) if space else command, is_foreign=True)
+    resources.enter_context(server)
+    await_listening(
+        server, port, space.pid if space else os.getpid(), (earlier + 1) * len(addresses)
+    )
+    return server
+
+
+def start_program(
+    resources: ExitStack, space: Namespace | None, role: str, settings: Mapping[str, Any]
+) -> Program:
+    command = _native.endpoint_command(role)
+    program = Program(f"The {role}", space.inside(command) if space else command)
+    resources.enter_context(program).ask(settings)
+    return program
+
+
+def set_priority(program: Program, cpu_ms: float) -> bool:
+    """True if it is real-time."""
+    if cpu_ms < _SLOW_MS:
+        return program.make_urgent(URGENT)
+    os.setpriority(os.PRIO_PROCESS, program.pid, _SLOW_NICENESS)
+    return False

@@ -12,7 +12,9 @@ from typing import Any
 from pqshake import _host, _native
 from pqshake._config.experiment import Experiment
 from pqshake._errors import InputError
+from pqshake._stacks import nginx
 from pqshake_analysis import schema
+from pqshake_analysis.conditions import differences
 from pqshake_analysis.results import read_manifest
 
 _REMEDY = "Choose another folder with --out (OUT= for make)."
@@ -33,24 +35,16 @@ def earlier_manifest(folder: Path, experiment: Experiment) -> dict[str, Any] | N
     return manifest
 
 
-def environment() -> dict[str, Any]:
+def environment(experiment: Experiment) -> dict[str, Any]:
+    has_nginx = not experiment.server and any(
+        each.stack == "nginx" for each in experiment.handshakes
+    )
     return {
         "host": _host.describe(),
         "kernel": platform.release(),
-        "libraries": {"pqshake": version("pqshake"), **_native.versions()},
+        "libraries": {"pqshake": version("pqshake"), **_native.versions()}
+        | ({"nginx": nginx.version()} if has_nginx else {}),
     }
-
-
-def conditions(manifest: Mapping[str, Any]) -> dict[str, str]:
-    libraries = {name: v for name, v in manifest["libraries"].items() if name != "pqshake"}
-    link = {"link": manifest["link"]} if "link" in manifest else {}
-    return {"CPU": manifest["host"]["cpu"], "kernel": manifest["kernel"], **libraries, **link}
-
-
-def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
-    then, today = conditions(earlier), conditions(now)
-    changed = [name for name in today if then.get(name, today[name]) != today[name]]
-    return "; ".join(f"{name} was {then[name]} and is {today[name]}" for name in changed)
 
 
 def check_same_conditions(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
@@ -74,7 +68,7 @@ def claim(folder: Path) -> Iterator[None]:
             is_new = False
             raise InputError(f"{folder}: another run is writing to it. {_REMEDY}") from None
         # What a run that was killed had half written.
-        for draft in [*folder.glob(".*.draft"), *folder.glob(f"{schema.SAMPLES}/.*.draft")]:
+        for draft in [*folder.glob(".*.draft"), *folder.glob("*/.*.draft")]:
             draft.unlink()
         yield
     finally:

@@ -4,24 +4,37 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from pqshake import _implementations, _native
+from pqshake._config.algorithm import Algorithm
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshake import Handshake
+from pqshake._config.handshake import RSA_TRANSPORT, Handshake
+from pqshake._remote.path import RealPath
 from pqshake._sweep import folder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.calibration import Check
+from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import Testbed
 
 
 def new_manifest(
     experiment: Experiment,
     rehearsals: Mapping[Handshake, Rehearsal],
-    testbed: Testbed,
+    testbed: Testbed | RealPath,
     warnings: Sequence[str],
 ) -> dict[str, Any]:
     link = testbed.link.name
+    cells = [_columns(cell, link) for cell in experiment.cells]
+    sizes = [rehearsals[cell.handshake].sizes(cell.network) for cell in experiment.cells]
+    server = None
+    if isinstance(testbed, RealPath):
+        server = testbed.server
+        for cell, size in zip(cells, sizes, strict=True):
+            # Nobody set these, and the window is not known.
+            cell |= dict.fromkeys(asdict(Shape())) | {"rtt_ms": testbed.rtt_ms, "ip": testbed.ip}
+            size |= {"round_trips": None, "spare_bytes": None}
     return {
         "identity": experiment.identity,
         "experiment": {
@@ -33,8 +46,11 @@ def new_manifest(
             "seed": experiment.seed,
             "timeout_ms": experiment.timeout_ms,
             "algorithms": experiment.algorithms(),
+            "stacks": experiment.stacks(),
+            "baseline": experiment.baseline,
         },
-        **folder.environment(),
+        **folder.environment(experiment),
+        "server": server,
         "link": link,
         "sysctls": testbed.sysctls,
         # Whether any cell may have been stopped on sight of its interval, and those that were.
@@ -44,12 +60,16 @@ def new_manifest(
         "invocations": [],
         "warnings": list(warnings),
         "skipped": [{"label": item.label, "reason": item.reason} for item in experiment.skipped],
-        "cells": [_columns(cell, link) for cell in experiment.cells],
+        "cells": cells,
         "cycles_per_second": _native.cycles_per_second(),
         "messages": {cell.label: rehearsals[cell.handshake].anatomy() for cell in experiment.cells},
-        "sizes": [
-            {"cell": cell.number, **rehearsals[cell.handshake].sizes(cell.network)}
+        "writes": {
+            cell.label: _writes(cell.handshake, rehearsals[cell.handshake])
             for cell in experiment.cells
+        },
+        "sizes": [
+            {"cell": cell.number, **size}
+            for cell, size in zip(experiment.cells, sizes, strict=True)
         ],
     }
 
@@ -69,7 +89,10 @@ def merge(earlier: dict[str, Any] | None, later: dict[str, Any]) -> dict[str, An
 
 
 def add_invocation(
-    manifest: dict[str, Any], testbed: Testbed, checks: Sequence[Check], concurrency: int | None
+    manifest: dict[str, Any],
+    testbed: Testbed | RealPath,
+    checks: Sequence[Check],
+    concurrency: int | None,
 ) -> dict[str, Any]:
     """Returns its record, to be filled in as the run goes on."""
     number = len(manifest["invocations"])
@@ -78,7 +101,7 @@ def add_invocation(
         "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "host": platform.node(),
         "concurrency": concurrency,
-        "rootless": testbed.spaces.middle.is_rootless,
+        "rootless": testbed.is_rootless,
         "realtime_priority": testbed.has_priority,
         "cores_awake": testbed.are_cores_awake,
         "warm_up": 0,
@@ -90,10 +113,55 @@ def add_invocation(
     return invocation
 
 
+def _writes(handshake: Handshake, rehearsal: Rehearsal) -> dict[str, Any]:
+    return {
+        "flights": rehearsal.flights,
+        "shares": [[round(share, 3) for share in flight] for flight in rehearsal.shares],
+        "awaited_flights": rehearsal.awaited_flights,
+        "parts": _shrinkable_parts(handshake),
+    }
+
+
+def _shrinkable_parts(handshake: Handshake) -> list[tuple[str, int, str]]:
+    """The keys and signatures that the server sends: name, bytes, and the setting for each."""
+    if not handshake.levels or handshake.cached == "leaf" or handshake.resumption != "none":
+        return []
+    *issuers, leaf = map(_implementations.sizes, handshake.levels)
+    signature = issuers[-1].output
+    sent = [] if handshake.cached == "intermediates" else list(pairwise(issuers))
+    proof = _implementations.sizes(prover := handshake.credential or handshake.levels[-1])
+    parts = [
+        (
+            "the intermediates",
+            sum(by.output + own.public_key for by, own in sent),
+            "cached: intermediates",
+        ),
+        ("the leaf's key", leaf.public_key, "auth"),
+        ("the signature on the leaf", signature, "ca"),
+        ("the SCTs", handshake.scts * signature, "scts"),
+        ("the OCSP staple", handshake.ocsp * signature, "ocsp"),
+        ("the padding", handshake.padding_bytes, "padding"),
+        (
+            "the credential",
+            (proof.public_key + leaf.output) * bool(handshake.credential),
+            "credential",
+        ),
+        ("the handshake's signature", proof.output * prover.signs, "auth"),
+    ]
+    if handshake.kex and handshake.kex != RSA_TRANSPORT:
+        parts.append(("the key share", _implementations.sizes(handshake.kex).output, "kex"))
+    return [part for part in parts if part[1]]
+
+
 def _columns(cell: Cell, link: str) -> dict[str, Any]:
+    handshake = cell.handshake
+    used = {"kex_impl": handshake.kex, "auth_impl": handshake.credential or handshake.auth}
     return cell.columns() | {
         "link": link,
-        **cell.handshake.marks(),
-        "kex_impl": _implementations.describe(cell.handshake.kex),
-        "auth_impl": _implementations.describe(cell.handshake.credential or cell.handshake.auth),
+        **handshake.marks(),
+        **{name: _implementation(handshake, algorithm) for name, algorithm in used.items()},
     }
+
+
+def _implementation(handshake: Handshake, algorithm: Algorithm | None) -> str | None:
+    return None if handshake.external else _implementations.describe(algorithm)

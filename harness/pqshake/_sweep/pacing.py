@@ -16,10 +16,11 @@ from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.timetable import Span, Timetable
+from pqshake_analysis.cautions import DISTURBANCE_MS_PER_PAGE_BYTE
 
 # The share of the cores that is put to work.
 _LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.4, 0.6
-_MOST_IN_FLIGHT = 4096
+MOST_IN_FLIGHT = 4096
 # The link and the runner are one thread each, and could not keep more cores at work.
 _MOST_CORES = 8
 # Orders leave this far ahead, so that it does not matter when the runner gets a core.
@@ -60,7 +61,7 @@ class Pacer:
         concurrency: int | None,
         warm_up: Iterable[Mapping[str, Any]] = (),
     ) -> None:
-        self.most_in_flight = concurrency or _MOST_IN_FLIGHT
+        self.most_in_flight = concurrency or MOST_IN_FLIGHT
         self.is_paced = concurrency is None
         self.load = _LOWEST_LOAD
         self._is_climbing = True
@@ -73,7 +74,7 @@ class Pacer:
         # too. That is more than the endpoints' CPU time shows.
         alone_ms: dict[Handshake, float] = {}
         for row in warm_up:
-            if row["status"] == "ok":
+            if row.get("response_ms") and self.is_paced:
                 handshake = experiment.cells[row["cell"]].handshake
                 alone_ms[handshake] = min(row["response_ms"], alone_ms.get(handshake, math.inf))
         self._profiles = []
@@ -98,11 +99,16 @@ class Pacer:
     def observe(self, cell: Cell, row: Mapping[str, Any]) -> None:
         if not self.is_paced or row["status"] != "ok":
             return
-        profile, cpu_ms = self._profiles[cell.number], row["client_cpu_ms"] + row["server_cpu_ms"]
+        profile, cpu_ms = self._profiles[cell.number], row["client_cpu_ms"]
+        if "packets" not in row:
+            # nginx gives no account, so its rehearsal's cost stands, and the client judges alone.
+            self._govern(row["disturbance_ms"] > _budget_ms(profile.cost_ms, cell))
+            return
+        cpu_ms += row["server_cpu_ms"]
         profile.cost_ms += _SMOOTHING * (host_cost_ms(cpu_ms, row["packets"]) - profile.cost_ms)
         if row["retransmits"]:
             return
-        is_over = row["disturbance_ms"] > _budget_ms(cpu_ms)
+        is_over = row["disturbance_ms"] > _budget_ms(cpu_ms, cell)
         self._govern(is_over)
         if not is_over or not profile.is_measured:
             self._learn(profile, _spans(row, cell, profile.spans[0].process))
@@ -131,9 +137,10 @@ class Pacer:
         profile.spans, profile.is_measured = spans, True
 
 
-def _budget_ms(cpu_ms: float) -> float:
+def _budget_ms(cpu_ms: float, cell: Cell) -> float:
     """The disturbance that a sample may have. A cheap handshake is looked at more closely."""
-    return min(0.4 + cpu_ms / 2, 1 + cpu_ms / 10)
+    page_ms = cell.handshake.response_bytes * DISTURBANCE_MS_PER_PAGE_BYTE
+    return min(0.4 + cpu_ms / 2, 1 + cpu_ms / 10) + page_ms
 
 
 def _spans(row: Mapping[str, Any], cell: Cell, client: int) -> list[Span]:

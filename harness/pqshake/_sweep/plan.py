@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
-from pqshake._sweep.pacing import USUAL_LOAD, Pacer, cores_for, host_cost_ms
+from pqshake._sweep.pacing import MOST_IN_FLIGHT, USUAL_LOAD, cores_for, host_cost_ms
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
 from pqshake_emulation.shape import DOWN, Shape
@@ -58,7 +58,6 @@ def estimate_seconds(
     concurrency: int | None,
 ) -> float:
     """Rough. The run is bound by its pace, by its lanes, or by its concurrency."""
-    pacer = Pacer(experiment, rehearsals, concurrency)
     paced_ms = longest_ms = 0.0
     occupied_ms: dict[Shape, float] = dict.fromkeys((cell.network for cell in experiment.cells), 0)
     for cell in experiment.cells:
@@ -66,14 +65,12 @@ def estimate_seconds(
         cost_ms = host_cost_ms(
             _COLD_CORE_FACTOR * rehearsal.cpu_ms, rehearsal.packets(cell.network)
         )
-        paced_ms += (
-            count * cost_ms / (cores_for(experiment) * (USUAL_LOAD if pacer.is_paced else 1))
-        )
+        paced_ms += count * cost_ms / (cores_for(experiment) * (1 if concurrency else USUAL_LOAD))
         mean_ms, worst_ms = _durations_ms(cell.network, rehearsal, count, experiment.timeout_ms)
         occupied_ms[cell.network] += count * mean_ms
         longest_ms = max(longest_ms, worst_ms)
     pools = lanes(experiment, concurrency)
-    bounds = [paced_ms, sum(occupied_ms.values()) / pacer.most_in_flight]
+    bounds = [paced_ms, sum(occupied_ms.values()) / (concurrency or MOST_IN_FLIGHT)]
     bounds += [total / pools[network] for network, total in occupied_ms.items()]
     return _SETUP_SECONDS + (max(bounds) + longest_ms) / 1e3
 
@@ -82,7 +79,9 @@ def _durations_ms(
     network: Shape, rehearsal: Rehearsal, count: int, timeout_ms: float
 ) -> tuple[float, float]:
     """The mean of one exchange, and the slowest that is likely among `count`."""
-    clean = (1 + (rehearsal.sizes(network)["round_trips"] or 0)) * network.rtt_ms
+    # A page doubles the window in each round trip.
+    doublings = math.log2(1 + rehearsal.total_bytes / network.initcwnd / network.mtu)
+    clean = (max(rehearsal.sizes(network)["round_trips"] or 2, 1 + doublings) + 1) * network.rtt_ms
     clean += rehearsal.cpu_ms + network.transmission_ms(DOWN, rehearsal.total_bytes)
     # An opening that fails waits 1 s, then 2, then 4. Most other losses cost a few round trips.
     retry = 1 - (1 - network.loss) ** 2

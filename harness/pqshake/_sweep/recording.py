@@ -17,6 +17,7 @@ class Recorder:
     def __init__(self, writer: SampleWriter) -> None:
         self._writer = writer
         self._rows: list[Row] = []
+        self._block = 0
         self._started = self._written = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -27,11 +28,10 @@ class Recorder:
 
     def add(self, rows: Iterable[Row]) -> None:
         for row in rows:
-            if self._rows and (
-                row["block"] != self._rows[0]["block"] or len(self._rows) == _MOST_ROWS
-            ):
+            if self._rows and (row["block"] > self._block or len(self._rows) == _MOST_ROWS):
                 self._write()
             self._rows.append(row)
+            self._block = max(self._block, row["block"])
         patience = _SHARE_OF_RUN * (self._written - self._started)
         if time.monotonic() - self._written > min(
             max(patience, _SHORTEST_SECONDS), _LONGEST_SECONDS

@@ -1,22 +1,17 @@
 """Each handshake once, in memory: its keys are made, and its sizes and cost become known."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from pqshake import _native
 from pqshake._config.experiment import Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._errors import RunError
-from pqshake_analysis import RECORDS
+from pqshake_analysis import RECORDS, schema, slow_start
 from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
 
-# IPv4, TCP and its timestamp option.
-_HEADER_BYTES = 52
-# What Linux lets a peer send before it has seen any of it.
-_FIRST_RECEIVE_WINDOW_BYTES = 65_160
 # The default of OpenSSL and of BoringSSL.
 _LARGEST_STOCK_CHAIN_BYTES = 100 * 1024
 
@@ -25,6 +20,8 @@ _LARGEST_STOCK_CHAIN_BYTES = 100 * 1024
 class Rehearsal:
     # The writes of each flight of the handshake; the client's come first.
     flights: Sequence[Sequence[int]] = ()
+    # For each write, the share of its turn's work that came before it.
+    shares: Sequence[Sequence[float]] = ()
     # How many of them are over when the client may send its request.
     awaited_flights: int = 0
     messages: Sequence[Mapping[str, Any]] = ()
@@ -35,17 +32,15 @@ class Rehearsal:
 
     def sizes(self, network: Shape) -> dict[str, int | None]:
         if not self.flights:
-            names = ("round_trips", "client_hello_bytes", "server_flight_bytes", "spare_bytes")
-            return dict.fromkeys((*names, "public_key_bytes"))
-        senders = [_Sender(network), _Sender(network)]
-        bursts = [senders[index % 2].send(flight) for index, flight in enumerate(self.flights)]
-        awaited = bursts[: self.awaited_flights]
+            return dict.fromkeys(schema.SIZES)
         return {
-            "round_trips": 1 + sum(awaited) - len(awaited) // 2,
+            "round_trips": slow_start.round_trips(
+                self.flights, self.awaited_flights, asdict(network)
+            ),
             "client_hello_bytes": sum(self.flights[0]),
             "server_flight_bytes": max(map(sum, self.flights[1::2])),
             "public_key_bytes": sum(message["public_key_bytes"] for message in self.messages),
-            "spare_bytes": min(senders[1].spare_bytes),
+            "spare_bytes": slow_start.spare_bytes(self.flights, asdict(network)),
         }
 
     def anatomy(self) -> list[Mapping[str, Any]]:
@@ -61,7 +56,7 @@ class Rehearsal:
 
     def packets(self, network: Shape) -> float:
         """Roughly: each segment, its acknowledgement, and the opening and closing."""
-        return 10 + 1.5 * self.total_bytes / (network.mtu - _HEADER_BYTES)
+        return 10 + 1.5 * self.total_bytes / network.mtu
 
 
 def rehearse_all(experiment: Experiment) -> dict[Handshake, Rehearsal]:
@@ -84,7 +79,10 @@ def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) 
     for cell in experiment.cells:
         rehearsal, network = rehearsals[cell.handshake], cell.network
         flight = max(map(sum, rehearsal.flights), default=0)
-        if min(flight, network.initcwnd * network.mtu) > 1.04 * _FIRST_RECEIVE_WINDOW_BYTES:
+        if (
+            min(flight, network.initcwnd * network.mtu)
+            > 1.04 * slow_start.FIRST_RECEIVE_WINDOW_BYTES
+        ):
             found.append(
                 f"initcwnd {network.initcwnd} is not reached: the receiver's window holds a "
                 "first flight to about 64 kB, as it does with stock Linux clients."
@@ -99,35 +97,21 @@ def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) 
 
 def _rehearse(handshake: Handshake) -> Rehearsal:
     try:
+        if handshake.external:
+            _native.names(handshake)
+            return Rehearsal()
         found = _native.ask("rehearse", _native.settings(handshake))
         return Rehearsal(**{key: value for key, value in found.items() if value is not None})
     except ProgramEndedError as ending:
         return Rehearsal(error=ending.reason)
 
 
-class _Sender:
-    """Slow start without loss, as Linux does it: the window counts segments, however short."""
-
-    def __init__(self, network: Shape) -> None:
-        self._segment_bytes = network.mtu - _HEADER_BYTES
-        self._window = network.initcwnd
-        self.spare_bytes: list[int] = []
-
-    def send(self, writes: Sequence[int]) -> int:
-        """How many bursts the flight takes."""
-        window_bytes = self._window * self._segment_bytes
-        used = 0
-        for write in writes:
-            # A write that has left is not topped up by the next; one that must wait is.
-            if used < window_bytes:
-                used = math.ceil(used / self._segment_bytes) * self._segment_bytes
-            used += write
-        receivable = _FIRST_RECEIVE_WINDOW_BYTES // self._segment_bytes
-        self.spare_bytes.append(min(self._window, receivable) * self._segment_bytes - used)
-        left, bursts = math.ceil(used / self._segment_bytes), 0
-        while left:
-            sent = min(left, self._window, receivable << bursts)
-            self._window = max(self._window, 2 * sent)
-            left -= sent
-            bursts += 1
-        return bursts
+def refused_by_stock_client(handshake: Handshake) -> str | None:
+    """What libssl says with its own limit on a chain."""
+    settings = _native.settings(handshake)
+    settings["stack"]["openssl"]["keeps_stock_limit"] = True
+    try:
+        _native.ask("rehearse", settings)
+    except ProgramEndedError as ending:
+        return ending.reason
+    return None

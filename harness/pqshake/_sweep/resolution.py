@@ -5,9 +5,13 @@ from pathlib import Path
 
 from pqshake._config.experiment import Experiment, read_experiment, refusal
 from pqshake._console import warn
+from pqshake._errors import InputError
+from pqshake_emulation.shape import Shape
 
 
-def resolve(path: Path, samples: int | None = None, *, strict: bool = False) -> Experiment:
+def resolve(
+    path: Path, samples: int | None = None, *, strict: bool = False, server: str | None = None
+) -> Experiment:
     experiment = read_experiment(path)
     if strict and experiment.skipped:
         raise refusal(list(experiment.skipped))
@@ -15,4 +19,12 @@ def resolve(path: Path, samples: int | None = None, *, strict: bool = False) -> 
         warn(note)
     for skipped in experiment.skipped:
         warn(f"{skipped.place}: skipping {skipped.label}: {skipped.reason}")
+    if server:
+        if experiment.stacks():
+            raise InputError(
+                f"{path}: `stacks` are timed by the emulated link. Run them without --server."
+            )
+        if any(cell.network != Shape() for cell in experiment.cells):
+            warn(f"{path}: `network` is left aside, since the path to {server} stands in for it.")
+        experiment = experiment.towards(server)
     return replace(experiment, samples=samples or experiment.samples)

@@ -1,46 +1,49 @@
 """`pqshake run`, from the file to the report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
-
-from pqshake import _speed
-from pqshake._config.catalogue import Catalogue
+from pqshake import _host
 from pqshake._config.experiment import Experiment
 from pqshake._console import say, warn
 from pqshake._errors import RunError
 from pqshake._sweep import folder as folders
 from pqshake._sweep import rehearsal
 from pqshake._sweep.cluster import Cluster
+from pqshake._sweep.options import Options
+from pqshake._sweep.pacing import cores_for
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.resolution import resolve
-from pqshake._sweep.sweep import Options, Sweep
-from pqshake_analysis import schema
+from pqshake._sweep.sweep import Sweep
 from pqshake_analysis.cautions import cautions
 from pqshake_analysis.results import Results, read_manifest
-from pqshake_analysis.store import write_manifest, write_text
-from pqshake_analysis.tables import to_csv
+from pqshake_analysis.store import write_manifest
+
+_LONG_SECONDS = 600
 
 
 def run_experiment(
-    path: Path, options: Options, *, paper: str | None = None, timed: Sequence[str] = ()
+    path: Path, options: Options, then: Callable[[Experiment, Path], None] | None = None
 ) -> Results:
-    """The report of a `paper`'s run compares the two, and may need some primitives `timed`."""
+    """`then` adds to a finished run's folder, before its report is written."""
     # Only a finished run needs matplotlib.
     from pqshake_analysis.report import write_report, write_tables
 
-    experiment = resolve(path, options.samples, strict=options.strict)
+    experiment = resolve(path, options.samples, strict=options.strict, server=options.server)
     folder = options.out or experiment.default_folder
     with folders.claim(folder):
         sweep = prepare(experiment, options)
         dead = {}
         if sweep:
-            dead = (Cluster(sweep, options.scheduler) if options.scheduler else sweep).measure()
-        if paper and not (sweep and sweep.was_interrupted):
-            _mark_as_reproduction(folder, paper, timed)
+            is_shared = options.scheduler or options.workers > 1
+            dead = (Cluster(sweep) if is_shared else sweep).measure()
+        write_manifest(folder, _with_baseline(read_manifest(folder), experiment.baseline))
+        if then and not (sweep and sweep.was_interrupted):
+            then(experiment, folder)
         results = Results(folder)
         write_tables(results)
         report = write_report(results)
@@ -65,9 +68,12 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         return None
     if earlier:
         if not options.scheduler:
-            folders.check_same_conditions(folder, earlier, folders.environment())
+            folders.check_same_conditions(folder, earlier, folders.environment(experiment))
         done = remaining.is_done
         say(f"Resuming {folder}, which has {done.sum():,} of {done.size:,} samples.")
+    if experiment.server or experiment.stacks():
+        # A real path has no lanes, and another program's start would disturb what is in flight.
+        options = replace(options, concurrency=options.concurrency or 1)
     say("Making keys and rehearsing each handshake in memory.")
     rehearsals = rehearsal.rehearse_all(experiment)
     warnings = rehearsal.warnings(experiment, rehearsals)
@@ -75,19 +81,21 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
         warn(warning)
     missing = dict(enumerate(remaining.is_wanted.sum(axis=1).tolist()))
     seconds = estimate_seconds(experiment, rehearsals, missing, options.concurrency)
+    estimate = f"{'at most' if experiment.precision else 'about'} {_duration(seconds)}"
+    if options.scheduler or options.workers > 1:
+        estimate += " on one worker"
+    elif (room := _host.cores() // (cores_for(experiment) + 2)) > 1 and seconds > _LONG_SECONDS:
+        estimate += f", or less with --workers {room}"
     say(
-        f"{len(experiment.cells):,} cells, {sum(missing.values()):,} samples to measure: "
-        f"{'at most' if experiment.precision else 'about'} {_duration(seconds)}"
-        f"{' on one machine' if options.scheduler else ''}."
+        f"{len(experiment.cells):,} cells, {sum(missing.values()):,} samples to measure"
+        + ("." if experiment.server else f": {estimate}.")
     )
     return Sweep(experiment, rehearsals, warnings, folder, earlier, remaining, options)
 
 
-def _mark_as_reproduction(folder: Path, paper: str, timed: Sequence[str]) -> None:
-    if timed and not (folder / schema.SPEED).exists():
-        rows = [row for name in timed for row in _speed.measure(Catalogue().named(name), 0.5)]
-        write_text(folder / schema.SPEED, to_csv(pd.DataFrame(rows)))
-    write_manifest(folder, read_manifest(folder) | {"paper": paper})
+def _with_baseline(manifest: dict[str, Any], baseline: str) -> dict[str, Any]:
+    """It is no part of the identity, so it may have changed since the samples were taken."""
+    return manifest | {"experiment": manifest["experiment"] | {"baseline": baseline}}
 
 
 def _failures_without_loss(results: Results) -> list[str]:

@@ -8,15 +8,18 @@ from itertools import zip_longest
 from typing import Any
 
 from pqshake import _native
+from pqshake._stacks import wire_timing
 from pqshake._sweep.plan import Task
+from pqshake_analysis import captures, schema
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane
 
 Row = dict[str, Any]
-Turns = Sequence[tuple[float | None, float | None]]
+Turns = Sequence[Sequence[float | None]]
 _HOST = platform.node()
 _CLIENT_MILESTONES = (
     "connect_ms",
+    "server_hello_ms",
     "handshake_ms",
     "server_auth_ms",
     "first_byte_ms",
@@ -34,40 +37,69 @@ class Attempt:
     lateness_before_ms: float
     lateness_ms: float = 0.0
     client: Mapping[str, Any] | None = None
+    packets: Mapping[str, Any] | None = None
     row: Row | None = None
 
 
-def joined(attempt: Attempt, server: Mapping[str, Any]) -> Row:
+def joined(attempt: Attempt, server: Mapping[str, Any] | None) -> Row:
+    """What takes both ends' accounts is left empty if the server gives none."""
     client = attempt.client
     assert client is not None
     # The server has no account of a connection that never reached it.
-    ends = [client, server] if "segments" in server else [client]
-    for end in ends:
+    ends = [client, server] if server and "segments" in server else [client]
+    for end in ends if attempt.lane.client else ():
         _check_path(attempt.lane, end)
-    row = _outcome(attempt.task, attempt.started_at_ns, client["status"], client["error"])
-    if client["status"] == "ok" and server["error"]:
+    row = _outcome(attempt.task, client["started_at_ns"], client["status"], client["error"])
+    if server and server["error"] and client["status"] == "ok":
         # In 0-RTT the response comes before the server has checked the client's Finished.
         return row | {"status": "failed", "error": f"the server: {server['error']}"}
-    if client["status"] == "failed" and server["error"]:
+    if server and server["error"] and client["status"] == "failed":
         row["error"] += f" (the server: {server['error']})"
     row |= {name: client[name] for name in _CLIENT_MILESTONES}
     if client["handshake_ms"] is not None:
         row["tls_ms"] = client["handshake_ms"] - client["connect_ms"]
     for name, end in zip(("client", "server"), ends, strict=False):
         row |= _costs(name, end)
-    return row | {
-        **_flight_times(client["turns_ms"], server.get("turns_ms", [])),
-        "started_at": client["started_at_ns"],
-        "server_done_ms": server["server_done_ms"],
+    row |= {
+        **_flight_times(client["turns_ms"], (server or {}).get("turns_ms", [])),
+        "tcp_rtt_ms": client["opening_ms"],
         "client_bytes": client["handshake_bytes"],
+        "client_cpu_ms": client["cpu_ms"],
+        "disturbance_ms": attempt.lateness_ms + sum(end["disturbance_ms"] for end in ends),
+    }
+    if server is None:
+        return row | {"server_bytes": client["received_handshake_bytes"]}
+    return row | {
+        "server_done_ms": server["server_done_ms"],
         "server_bytes": server.get("handshake_bytes", 0),
         # The kernel leaves the first SYN-ACK out of the server's count.
         "packets": sum(end["segments"] for end in ends) + (len(ends) - 1),
         "retransmits": sum(end["retransmits"] for end in ends),
-        "client_cpu_ms": client["cpu_ms"],
         "server_cpu_ms": server.get("cpu_ms", 0.0),
-        "disturbance_ms": attempt.lateness_ms + sum(end["disturbance_ms"] for end in ends),
     }
+
+
+def from_packets(attempt: Attempt, taken: Mapping[str, Any], group: int) -> Row:
+    client, packets = attempt.client, taken["packets"]
+    assert client is not None
+    if not taken["is_whole"]:
+        raise HostError("The tap missed packets, which are this stack's clock. Stop other work.")
+    started_at_ns = packets[0]["sent_ns"] if packets else attempt.started_at_ns
+    row = _outcome(attempt.task, started_at_ns, client["status"], client["error"])
+    row |= wire_timing.timed(captures.segments(packets), attempt.task.cell.handshake, group)
+    if row["status"] == "ok" and "handshake_ms" not in row:
+        row |= {"status": "failed", "error": "the client ended before a handshake was complete"}
+    if row["status"] == "failed":
+        # What it sent may have been an alert.
+        row |= {"handshake_ms": None, "tls_ms": None}
+    return row
+
+
+def capture(attempt: Attempt, row: Row, taken: Mapping[str, Any]) -> Row:
+    named = {
+        name: row.get(name) for name in ("cell", "sample", "started_at", schema.DEFAULT_METRIC)
+    }
+    return {**named, "key_log": (attempt.client or {}).get("key_log"), **taken}
 
 
 def failed(attempt: Attempt, error: str) -> Row:
@@ -99,10 +131,13 @@ def _costs(name: str, end: Mapping[str, Any]) -> Row:
 
 def _flight_times(client: Turns, server: Turns) -> Row:
     """In each turn, one end takes up the last flight and sends the next, if there is one."""
-    turns = [turn for pair in zip_longest(client, server, fillvalue=(None, None)) for turn in pair]
+    turns = [
+        turn for pair in zip_longest(client, server, fillvalue=(None, None, None)) for turn in pair
+    ]
     return {
-        "flights_sent_ms": [sent for _, sent in turns],
-        "flights_received_ms": [started for started, _ in turns[1:]],
+        "flights_sent_ms": [sent for _, _, sent in turns],
+        "flights_received_ms": [started for _, started, _ in turns[1:]],
+        "flights_arrived_ms": [arrived for arrived, _, _ in turns[1:]],
     }
 
 

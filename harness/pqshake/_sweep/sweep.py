@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +15,34 @@ from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._console import say
+from pqshake._errors import RunError
+from pqshake._remote.path import RealPath
+from pqshake._stacks.listening import PATIENCE_SECONDS
 from pqshake._sweep import plan
+from pqshake._sweep.capturing import Keeper
 from pqshake._sweep.dispatcher import Dispatcher
-from pqshake._sweep.endpoints import Endpoints, start_endpoints
+from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.manifest import add_invocation, merge, new_manifest
+from pqshake._sweep.options import Options
 from pqshake._sweep.pacing import Pacer, cores_for
 from pqshake._sweep.progress import Progress
 from pqshake._sweep.recording import Recorder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
+from pqshake._sweep.samples import Row
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
-from pqshake_emulation.testbed import LinkChoice, Testbed
+from pqshake_emulation.testbed import Testbed
 
 # A process's first handshakes load code and fill caches. One too slow to notice skips them.
 _WARM_UP_HANDSHAKES = 5
 _WARM_UP_BUDGET_MS = 100
 _WARM_UP_NETWORK = Shape()
-
-
-@dataclass(frozen=True)
-class Options:
-    out: Path | None = None
-    samples: int | None = None
-    link: LinkChoice = "auto"
-    concurrency: int | None = None
-    strict: bool = False
-    let_cores_sleep: bool = False
-    key_log: Path | None = None
-    scheduler: str | None = None
 
 
 @dataclass
@@ -73,17 +68,17 @@ class Sweep:
             endpoints, dead = self._start_endpoints(resources, testbed)
             interrupts = resources.enter_context(Interrupts())
             resources.enter_context(_yielding_the_cpu())
-            timeout_ms = self.experiment.timeout_ms
-            dispatcher = Dispatcher(testbed, endpoints, dead, timeout_ms, interrupts)
+            dispatcher = Dispatcher(testbed, endpoints, dead, interrupts)
             testbed.link.expect([_WARM_UP_NETWORK])
-            warm_up = (task for task in self._warm_up() if task.cell.handshake not in dead)
-            warmed = [row for rows in dispatcher.run(warm_up, None) for row in rows]
+            warmed = self._warm_up(dispatcher)
             invocation["warm_up"] = len(warmed)
             pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
             testbed.link.expect(cell.network for cell in self.experiment.cells)
             dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
+            if self.experiment.capture != "none":
+                dispatcher.keeper = Keeper(self.folder, self.experiment.capture, self.remaining)
             try:
                 self._record(
                     dispatcher, pacer, SampleWriter(self.folder, manifest["cells"]), interrupts
@@ -97,9 +92,11 @@ class Sweep:
         self.was_interrupted = interrupts.should_stop
         return {self.experiment.handshakes[each]: why for each, why in dead.items()}
 
-    def _build_network(self, resources: ExitStack) -> Testbed:
+    def _build_network(self, resources: ExitStack) -> Testbed | RealPath:
         _host.allow_many_open_files()
         options, done = self.options, self.remaining.is_done
+        if self.experiment.server:
+            return RealPath(resources, self.experiment, options)
         # One part of a run must not replay the losses of another.
         seed = random.Random(f"{self.experiment.seed}/{done.sum()}/{done.argmin()}").getrandbits(64)
         testbed = Testbed(
@@ -118,45 +115,68 @@ class Sweep:
         return testbed
 
     def _start_endpoints(
-        self, resources: ExitStack, testbed: Testbed
+        self, resources: ExitStack, testbed: Testbed | RealPath
     ) -> tuple[dict[Handshake, Endpoints], dict[Handshake, str]]:
         """Those that have started, and why each plug-in that has failed did."""
-        endpoints, dead = {}, {}
+        experiment, endpoints, dead = self.experiment, {}, {}
+        logs_keys = experiment.capture != "none" or self.options.key_log is not None
+        versions = sorted({4, *(cell.network.ip for cell in experiment.cells)})
+        if isinstance(testbed, Testbed) and (experiment.stacks() or experiment.capture != "none"):
+            testbed.start_tap(resources)
+            if experiment.stacks():
+                testbed.choose_sources()
         for number, (handshake, rehearsal) in enumerate(self.rehearsals.items()):
             if rehearsal.error:
                 dead[handshake] = f"Its rehearsal stopped: {rehearsal.error}"
                 continue
             try:
+                if isinstance(testbed, RealPath):
+                    endpoints[handshake] = testbed.join(
+                        handshake, rehearsal.cpu_ms, logs_keys=logs_keys
+                    )
+                    continue
                 endpoints[handshake] = start_endpoints(
                     resources,
                     testbed.spaces,
                     handshake,
-                    number,
+                    FIRST_PORT + number,
+                    versions,
                     rehearsal.cpu_ms,
-                    logs_keys=self.options.key_log is not None,
+                    logs_keys=logs_keys,
                 )
             except ProgramEndedError as ending:
-                if not handshake.has_plugin:
+                if handshake.external or not handshake.has_plugin:
                     raise
                 dead[handshake] = str(ending)
         return endpoints, dead
 
-    def _manifest(self, testbed: Testbed) -> dict[str, Any]:
+    def _manifest(self, testbed: Testbed | RealPath) -> dict[str, Any]:
         manifest = new_manifest(self.experiment, self.rehearsals, testbed, self.warnings)
         if not self.earlier:
             return manifest
         check_same_conditions(self.folder, self.earlier, manifest)
         return merge(self.earlier, manifest)
 
-    def _warm_up(self) -> Iterator[plan.Task]:
+    def _warm_up(self, dispatcher: Dispatcher) -> list[Row]:
+        """It also tries out the programs that could not be rehearsed."""
         cells: dict[Handshake, Cell] = {cell.handshake: cell for cell in self.experiment.cells}
+        warmed = []
         for handshake, cell in cells.items():
-            rehearsal = self.rehearsals[handshake]
-            affordable = int(_WARM_UP_BUDGET_MS / max(rehearsal.cpu_ms, 1))
+            if handshake in dispatcher.dead and not handshake.external:
+                continue
+            is_foreign = bool(handshake.external) or handshake.stack == "nginx"
+            affordable = int(_WARM_UP_BUDGET_MS / max(self.rehearsals[handshake].cpu_ms, 1))
             task = plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
-            if handshake.uses_ticket:
-                yield replace(task, is_first=True)
-            yield from [task] * min(_WARM_UP_HANDSHAKES, affordable)
+            tasks = [replace(task, is_first=True)] * handshake.uses_ticket
+            tasks += [task] * max(min(_WARM_UP_HANDSHAKES, affordable), is_foreign)
+            timeout_ms = self.experiment.timeout_ms
+            if handshake.external:
+                timeout_ms = min(timeout_ms, 1000 * PATIENCE_SECONDS)
+            for row in chain.from_iterable(dispatcher.run(tasks, None, timeout_ms)):
+                if is_foreign and row["status"] != "ok" and not self.experiment.server:
+                    raise RunError(f"{cell.label} does not work, even with no loss: {row['error']}")
+                warmed.append(row)
+        return warmed
 
     def _record(
         self, dispatcher: Dispatcher, pacer: Pacer, writer: SampleWriter, interrupts: Interrupts
@@ -166,7 +186,12 @@ class Sweep:
             dispatcher.finished = 0
             while True:
                 before = dispatcher.finished
-                for rows in dispatcher.run(plan.tasks(self.experiment, remaining), pacer):
+                for rows in dispatcher.run(
+                    plan.tasks(self.experiment, remaining),
+                    pacer,
+                    self.experiment.timeout_ms,
+                    lambda task: not remaining.is_sure[task.cell.number],
+                ):
                     recorder.add(rows)
                     remaining.add(rows)
                     progress.update(dispatcher.finished)
@@ -178,7 +203,7 @@ class Sweep:
                     return
 
 
-def _audit(testbed: Testbed, invocation: dict[str, Any]) -> None:
+def _audit(testbed: Testbed | RealPath, invocation: dict[str, Any]) -> None:
     """A fault that shows only afterwards may have touched any sample, so it is stored too."""
     try:
         testbed.audit()

@@ -1,4 +1,4 @@
-"""What a Dask worker does: a sweep of its own, over a share of the samples."""
+"""What a worker does: a sweep of its own, over a share of the samples."""
 
 import threading
 from dataclasses import dataclass, replace
@@ -14,11 +14,13 @@ from pqshake import _implementations
 from pqshake._config.experiment import Experiment
 from pqshake._errors import RunError, as_public_errors
 from pqshake._sweep import folder, rehearsal
+from pqshake._sweep.options import Options
 from pqshake._sweep.remaining import Remaining
-from pqshake._sweep.sweep import Options, Sweep
+from pqshake._sweep.sweep import Sweep
+from pqshake_analysis import captures
 from pqshake_analysis.results import Results
-from pqshake_emulation import netem
 from pqshake_emulation.namespaces import open_namespaces
+from pqshake_emulation.testbed import choose_link
 
 # A worker's threads would disturb one another.
 _ONE_AT_A_TIME = threading.Lock()
@@ -35,6 +37,7 @@ class Share:
 class Outcome:
     manifest: dict[str, Any]
     samples: pa.Table
+    captures: list[dict[str, Any]]
     # By label.
     dead: dict[str, str]
 
@@ -44,13 +47,9 @@ def describe(experiment: Experiment, options: Options) -> dict[str, Any] | str:
     try:
         with as_public_errors(), open_namespaces() as spaces:
             _check_plugins(experiment)
-            why_not = netem.why_unavailable(
-                spaces.middle, [cell.network for cell in experiment.cells]
-            )
-            if why_not and options.link == "netem":
-                return why_not
-            link = "userspace" if why_not or options.link == "userspace" else "netem"
-            return folder.environment() | {"link": link}
+            networks = [cell.network for cell in experiment.cells]
+            link, _ = choose_link(spaces.middle, networks, options.link)
+            return folder.environment(experiment) | {"link": link}
     except (RunError, ValueError) as error:
         return str(error)
 
@@ -66,7 +65,8 @@ def measure(experiment: Experiment, options: Options, share: Share) -> Outcome:
         sweep = Sweep(experiment, rehearsals, warnings, Path(scratch), None, remaining, options)
         dead = sweep.measure()
         results = Results(scratch)
-        return Outcome(results._manifest, results._stored(), dead)
+        kept = list(map(captures.read, captures.files(results.folder).values()))
+        return Outcome(results._manifest, results._stored(), kept, dead)
 
 
 def _check_plugins(experiment: Experiment) -> None:

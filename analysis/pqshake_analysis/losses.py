@@ -1,0 +1,85 @@
+"""What one captured sample lost, and what each loss cost. Timers are inferred from the gaps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pqshake_analysis.captures import Segment
+
+# Linux's shortest retransmission timeout, less a tick.
+_SHORTEST_TIMEOUT_MS = 195
+# A packet that leaves this soon after one has arrived was an answer to it.
+_PROMPT_MS = 1.5
+
+
+@dataclass(frozen=True)
+class Resending:
+    segment: Segment
+    # The last time that its bytes were sent.
+    earlier: Segment
+    cause: str
+
+    @property
+    def wait_ms(self) -> float:
+        return self.segment.sent_ms - self.earlier.sent_ms
+
+
+def is_lost(segment: Segment, sent: Sequence[Segment]) -> bool:
+    """One that has no arrival may only have been on its way when the sample ended."""
+    if segment.arrived_ms is not None:
+        return False
+    later = [
+        each
+        for each in sent
+        if each.sent_ms > segment.sent_ms and each.direction == segment.direction
+    ]
+    return any(each.arrived_ms or each.is_retransmission for each in later)
+
+
+def resendings(sent: Sequence[Segment]) -> Iterator[Resending]:
+    for index, segment in enumerate(sent):
+        if segment.is_retransmission:
+            own = [each for each in sent[:index] if each.direction == segment.direction]
+            if earlier := next(
+                (each for each in reversed(own) if _shares_bytes(each, segment)), None
+            ):
+                yield Resending(segment, earlier, _cause(segment, earlier, own, sent[:index]))
+
+
+def in_words(sent: Sequence[Segment]) -> Iterator[str]:
+    for each in resendings(sent):
+        sender, earlier = ("client", "server")[each.segment.direction], each.earlier
+        fate = (
+            "was lost"
+            if earlier.arrived_ms is None
+            else "arrived, but was not acknowledged in time"
+        )
+        yield (
+            f"The {sender}'s {earlier.name} of {earlier.sent_ms:.1f} ms {fate}. It went again "
+            f"{each.wait_ms:.0f} ms later: {each.cause}."
+        )
+
+
+def _shares_bytes(one: Segment, other: Segment) -> bool:
+    if one.is_syn or other.is_syn:
+        return one.is_syn and other.is_syn
+    return one.offset <= other.offset < one.offset + one.length
+
+
+def _cause(
+    segment: Segment, earlier: Segment, own: Sequence[Segment], before: Sequence[Segment]
+) -> str:
+    if segment.is_syn:
+        return "the SYN timer"
+    heard = [each for each in before if each.direction != segment.direction and each.arrived_ms]
+    arrivals = [
+        each.arrived_ms for each in heard if each.arrived_ms and each.arrived_ms <= segment.sent_ms
+    ]
+    quiet_ms = segment.sent_ms - max(arrivals, default=0)
+    if quiet_ms < _PROMPT_MS:
+        return "fast retransmit"
+    acknowledged = max((each.acknowledged for each in heard), default=0)
+    is_last = segment.offset + segment.length >= max(each.offset + each.length for each in own)
+    is_short = segment.sent_ms - earlier.sent_ms < _SHORTEST_TIMEOUT_MS
+    if is_last and not earlier.is_retransmission and (is_short or acknowledged < segment.offset):
+        return "the tail-loss probe's timer"
+    return "the reordering timer" if quiet_ms < _SHORTEST_TIMEOUT_MS else "the retransmission timer"

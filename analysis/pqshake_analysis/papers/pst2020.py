@@ -1,0 +1,227 @@
+"""Paquin, Stebila and Tamvada: handshake time against loss, and against the size of the page."""
+
+from typing import Any
+
+import pandas as pd
+
+from pqshake_analysis import findings, plots
+from pqshake_analysis.explanation import explain
+from pqshake_analysis.figures import charts
+from pqshake_analysis.papers import (
+    Claim,
+    Comparison,
+    Exhibit,
+    judged,
+    named,
+    primitives_ms,
+    published,
+)
+from pqshake_analysis.results import Results
+
+_CREDIT = (
+    "Christian Paquin, Douglas Stebila and Goutam Tamvada, Benchmarking post-quantum cryptography "
+    "in TLS, PQCrypto 2020. Published figures are theirs. Their server was nginx, and their 40 "
+    "clients shared it and the link. Our SIKE is round 3's, which has round 2's sizes."
+)
+_EXCHANGES = ("P-256", "Kyber512-90s", "FrodoKEM-640", "SIKEp434")
+# They share the Kyber hybrid, so that cell is the one with ECDSA.
+_SIGNATURES = ("Kyber512-90s", "Dilithium2", "qTESLA-p-I", "Picnic-L1-FS")
+_KEY = ["label", "rtt_ms", "loss_pct"]
+# Nine in ten of the medians of the authors' own two runs are within 8% of each other.
+_TOLERANCE, _ENOUGH = 0.15, 0.8
+# What libssl, the kernel and cold caches add to the primitives' own time.
+_OVERHEAD_MS, _OVERHEAD = 1.5, 0.3
+
+
+def compare(results: Results) -> Comparison:
+    cells = plots.drawn(results, results.summary(percentiles=[75]))
+    theirs = published("pst2020").merge(cells[["label", "series"]].drop_duplicates())
+    buffers = cells.query("loss_unit == 'buffer'")
+    beside = buffers.merge(
+        theirs[[*_KEY, "p50", "p75", "p95"]], on=_KEY, suffixes=("", "_published")
+    )
+    clean = _without_loss(results, beside)
+    penalties = findings.penalties(Results(results.folder / "pages"))
+    both = cells[cells["rtt_ms"] == 31.2]
+    method = "Loss is drawn for whole buffers, as on their senders. Bands are 95% intervals."
+    return Comparison(
+        _CREDIT,
+        [
+            *(
+                Exhibit(
+                    f"{title} against loss",
+                    method,
+                    charts.against(
+                        buffers[buffers["label"].isin(labels)],
+                        "loss_pct",
+                        ["p50", "p95"],
+                        ["rtt_ms"],
+                        theirs,
+                    ),
+                )
+                for title, labels in (("Key exchange", _EXCHANGES), ("Signatures", _SIGNATURES))
+            ),
+            Exhibit(
+                "Loss for each packet",
+                "At 31.2 ms. A buffer holds two segments or more, so the paper's large flights "
+                "met fewer losses than a network would give them.",
+                charts.against(both, "loss_pct", ["p50", "p75"], ["loss_unit"]),
+            ),
+            Exhibit(
+                "Without loss",
+                "Milliseconds. The primitives are timed alone: key generation, encapsulation, "
+                "decapsulation, one signature and two verifications.",
+                named(clean, _CLEAN_COLUMNS),
+            ),
+            Exhibit(
+                "Page sizes",
+                "What each adds to P-256's median time to the last byte, on emulated links.",
+                charts.against(penalties, "response_bytes", ["p50"], ["rtt_ms"]),
+            ),
+        ],
+        [*_agreement(clean, beside), *_conclusions(buffers, both, penalties)],
+    )
+
+
+_CLEAN_COLUMNS = {
+    "rtt_ms": "round trip",
+    "p50": "median",
+    "p50_published": "published",
+    "trips": "round trips",
+    "excess": "excess over them",
+    "primitives": "primitives",
+    "hidden": "of which hidden by waiting",
+    "transmission": "transmission",
+}
+
+
+def _without_loss(results: Results, beside: pd.DataFrame) -> pd.DataFrame:
+    speed = primitives_ms(results)
+
+    def work_ms(cell: dict[Any, Any]) -> float:
+        kex, auth = cell["kex"], cell["auth"]
+        # Diffie-Hellman does each of its two steps at both ends.
+        ends = 2 if (kex, "derive") in speed else 1
+        exchange = sum(time for (name, _), time in speed.items() if name == kex)
+        return (
+            ends * exchange
+            + speed[auth, "sign"]
+            + 2 * speed[auth, "verify"]
+            + speed.get((auth, "decode"), 0)
+        )
+
+    clean = beside.query("loss_pct == 0").reset_index(drop=True)
+    parts = explain(results._with(results._cells.query("loss_pct == 0"))).set_index("cell")
+    clean["trips"] = clean["round_trips"].astype(float)
+    return clean.assign(
+        excess=clean["p50"] - clean["trips"] * clean["rtt_ms"],
+        primitives=list(map(work_ms, clean.to_dict("records"))),
+        hidden=clean["cell"].map(parts["server_hidden_ms"]),
+        transmission=clean["cell"].map(parts["transmission_ms"]),
+    )
+
+
+def _agreement(clean: pd.DataFrame, beside: pd.DataFrame) -> list[Claim]:
+    # Only on the longest path is every computation shorter than a round trip.
+    far = clean[clean["rtt_ms"] == clean["rtt_ms"].max()].set_index("label")
+    ours, theirs = (far[column] // far["rtt_ms"] for column in ("p50", "p50_published"))
+    residue = clean["excess"] - clean["transmission"] - clean["primitives"]
+    allowed = _OVERHEAD_MS + _OVERHEAD * clean["primitives"]
+    is_accounted = (residue <= allowed) & (residue + clean["hidden"] >= -allowed)
+    lossy = beside.query("loss_pct > 0")
+
+    def agreeing(*names: str) -> tuple[float, int]:
+        verdicts = []
+        for name in names:
+            value = lossy[f"{name}_published"]
+            is_near = (lossy[name] - value).abs() <= _TOLERANCE * value
+            verdicts.append(is_near | value.between(lossy[f"{name}_low"], lossy[f"{name}_high"]))
+        is_known = lossy[list(names)].notna().any(axis=None)
+        return float(pd.concat(verdicts).sum()) if is_known else float("nan"), len(names) * len(
+            lossy
+        )
+
+    agreement = "{:.0f} of {} are within 15% of the published value, or have it in our interval."
+    return [
+        judged(
+            "Without loss, a handshake takes two round trips; qTESLA takes three, and Picnic four.",
+            lambda *_: ours.equals(theirs),
+            "{:.0f} with P-256, {:.0f} with qTESLA and {:.0f} with Picnic.",
+            *ours[["P-256", "qTESLA-p-I", "Picnic-L1-FS"]],
+        ),
+        judged(
+            "What a handshake takes beyond its round trips is its cryptography.",
+            lambda count, total: count == total,
+            "{:.0f} of {} cells are within 1.5 ms and 30% of our own primitives' time.",
+            is_accounted.where(residue.notna()).astype(float).sum(min_count=len(clean)),
+            len(clean),
+            why="The table has the others. A primitive is slower in a handshake than in a loop.",
+        ),
+        *(
+            judged(
+                f"{title} are as published, up to 10% loss, from 31 ms on and SIKE aside.",
+                lambda count, total: count >= _ENOUGH * total,
+                agreement,
+                *agreeing(*names),
+                why="Their kernel was older, and its timers differ.",
+            )
+            for title, names in (
+                ("The median and p75", ("p50", "p75")),
+                ("The 95th percentiles", ("p95",)),
+            )
+        ),
+    ]
+
+
+def _conclusions(buffers: pd.DataFrame, both: pd.DataFrame, penalties: pd.DataFrame) -> list[Claim]:
+    figures = buffers.set_index(_KEY)
+
+    def ratio(name: str, one: str, other: str, rtt_ms: float, loss_pct: float) -> float:
+        values = figures[name].to_dict()
+        return float(values[one, rtt_ms, loss_pct] / values[other, rtt_ms, loss_pct])
+
+    worst = penalties.groupby("response_bytes")["p50"].max()
+    frodo = both.query("label == 'FrodoKEM-640' and loss_pct == 5").set_index("loss_unit")
+    return [
+        judged(
+            "On a fast, reliable link, the cost of the cryptography decides the median.",
+            lambda sike, frodo: sike > 1.5 and sike > frodo,
+            "At 5.6 ms, small and slow SIKE takes {:.2f} times P-256's, and large Frodo {:.2f}.",
+            *(ratio("p50", name, "P-256", 5.6, 0) for name in ("SIKEp434", "FrodoKEM-640")),
+        ),
+        judged(
+            "It does little to the 95th percentile.",
+            lambda lossy, _: lossy < 1.25,
+            "At 5.6 ms SIKE's is {:.2f} times P-256's with 5% loss, though {:.2f} times with none.",
+            *(ratio("p95", "SIKEp434", "P-256", 5.6, loss) for loss in (5, 0)),
+            why="The percentile lies on the edge of the SYN timer's step.",
+        ),
+        judged(
+            "From 3% loss on, the sizes govern the time.",
+            lambda frodo, picnic: frodo > 1 and picnic > 1,
+            "At 195.7 ms and 10%, Frodo's median is {:.2f} times SIKE's, and Picnic's {:.2f} "
+            "times Dilithium's.",
+            ratio("p50", "FrodoKEM-640", "SIKEp434", 195.7, 10),
+            ratio("p50", "Picnic-L1-FS", "Dilithium2", 195.7, 10),
+        ),
+        judged(
+            "As pages grow, the handshake's share of the cost falls.",
+            lambda small, large: large < small,
+            "The largest penalty is {:.0f}% at 1 kB, and {:.0f}% at 1 MB.",
+            worst.iloc[0],
+            worst.iloc[-1],
+        ),
+        judged(
+            "The stated loss rate is that of each packet.",
+            lambda buffer, packet: buffer >= packet,
+            "At 5%, {:.0f}% of Frodo's exchanges retransmit by their method, and {:.0f}% with "
+            "a draw for each packet.",
+            *frodo["retransmitted_pct"][["buffer", "packet"]],
+            why="netem on the sender draws once for all the segments of a buffer.",
+        ),
+        Claim(
+            "Data centres across the Internet show the same.",
+            None,
+            "`pqshake serve` can test it between your own hosts.",
+        ),
+    ]

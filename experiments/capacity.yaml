@@ -1,0 +1,8 @@
+# For `pqshake capacity`. Add `stack: nginx` to load nginx (`make nginx`).
+name: capacity
+handshakes:
+  kex: X25519
+  auth: [RSA-3072, ML-DSA-44]
+network:
+  rtt: [10ms, 70ms]
+timeout: 10s

@@ -1,0 +1,137 @@
+"""`pqshake capacity`, from the file to the figure."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pqshake import _host
+from pqshake._capacity.rig import Rig, Step
+from pqshake._config.experiment import Cell, Experiment
+from pqshake._console import say
+from pqshake._errors import InputError, RunError
+from pqshake._sweep import folder as folders
+from pqshake._sweep import rehearsal
+from pqshake_analysis import capacity, schema
+from pqshake_analysis.store import write_atomically, write_text
+from pqshake_analysis.tables import to_csv
+from pqshake_emulation.cores import keep_cores_awake, physical
+from pqshake_emulation.shape import DOWN
+from pqshake_emulation.testbed import LinkChoice, Testbed
+
+# The page of Sikeridis, Kampanakis and Devetsikiotis (NDSS 2020, V-F).
+_RESPONSE_BYTES = 600
+_MOST_CLIENT_CORES = 8
+# Of the closed loop's best.
+_OPEN_LOOP_SHARES = (0.25, 0.5, 0.75, 0.9, 1.1)
+
+
+@dataclass(frozen=True)
+class Loads:
+    clients: Sequence[int]
+    # None follows the closed loop.
+    rates: Sequence[float] | None
+    seconds: float
+    server_cores: int = 1
+
+
+def measure_capacity(
+    experiment: Experiment, loads: Loads, folder: Path, link: LinkChoice = "auto"
+) -> pd.DataFrame:
+    experiment = replace(experiment, cells=tuple(map(_with_page, experiment.cells)))
+    cores = _divide_cores(experiment, loads)
+    with folders.claim(folder), ExitStack() as resources:
+        if any(folder.iterdir()):
+            raise InputError(
+                f"{folder}: it is not empty, and nothing is overwritten. Name a new --out."
+            )
+        rehearsals = rehearsal.rehearse_all(experiment)
+        if errors := rehearsal.errors(experiment, rehearsals):
+            raise RunError(errors)
+        about = folders.environment(experiment) | {"loads": asdict(loads)}
+        testbed = _build(resources, experiment, cores, link)
+        about |= {"link": testbed.link.name, "calibration": list(map(asdict, testbed.calibrate()))}
+        about |= {"server_cores": cores[0], "client_cores": cores[1], "sysctls": testbed.sysctls}
+        write_text(folder / "capacity.json", json.dumps(about, indent=1) + "\n")
+        rows: list[dict[str, Any]] = []
+        _host.make_folder(folder / "transactions")
+        for cell in experiment.cells:
+            link_ms = cell.network.transmission_ms(DOWN, rehearsals[cell.handshake].total_bytes)
+            with ExitStack() as programs:
+                rig = Rig(programs, testbed, experiment, cell, cores)
+                for load, step in _steps(rig, loads, rows):
+                    row = (
+                        cell.columns() | cell.handshake.marks() | {"link": testbed.link.name} | load
+                    )
+                    row |= {"step": len(rows), "server_cores": len(cores[0])}
+                    shares = (step.server_share, step.client_share, link_ms)
+                    rows.append(
+                        row
+                        | capacity.summarise(
+                            step.transactions, loads.seconds, len(cores[0]), *shares
+                        )
+                    )
+                    path = folder / "transactions" / f"{row['step']:04}.parquet"
+                    write_atomically(path, step.transactions.to_parquet)
+                    write_text(folder / schema.CAPACITY, to_csv(pd.DataFrame(rows)))
+                    say(capacity.describe_step(rows[-1]))
+    table = pd.DataFrame(rows)
+    capacity.draw(table, folder)
+    return table
+
+
+def _steps(
+    rig: Rig, loads: Loads, rows: list[dict[str, Any]]
+) -> Iterator[tuple[dict[str, Any], Step]]:
+    """The caller adds each step's row before it asks for the next."""
+    first = len(rows)
+    for clients in loads.clients:
+        load = {"loop": "closed", "clients": clients, "offered_per_second": None}
+        yield load, rig.closed_loop(clients, loads.seconds)
+    best = max((row["per_second"] for row in rows[first:]), default=0)
+    following = [round(share * best) for share in _OPEN_LOOP_SHARES]
+    for rate in filter(None, following if loads.rates is None else loads.rates):
+        load = {"loop": "open", "clients": None, "offered_per_second": rate}
+        yield load, rig.open_loop(rate, loads.seconds)
+
+
+def _with_page(cell: Cell) -> Cell:
+    response_bytes = cell.handshake.response_bytes or _RESPONSE_BYTES
+    return replace(cell, handshake=replace(cell.handshake, response_bytes=response_bytes))
+
+
+def _divide_cores(experiment: Experiment, loads: Loads) -> tuple[list[int], list[int]]:
+    cores, count = [threads[0] for threads in physical(os.sched_getaffinity(0))], loads.server_cores
+    if len(cores) < 2:
+        # Two threads of one core are all that some small virtual machines have.
+        cores = sorted(os.sched_getaffinity(0))
+    if count >= len(cores):
+        raise InputError(
+            f"--server-cores {count}: of this host's {len(cores)} the clients need one. Use fewer."
+        )
+    if experiment.stacks():
+        raise InputError("Capacity takes our server or nginx. Remove `stacks`.")
+    if count > 1 and any(handshake.uses_ticket for handshake in experiment.handshakes):
+        raise InputError("The servers would not know one another's tickets. Use --server-cores 1.")
+    return cores[:count], cores[count : count + _MOST_CLIENT_CORES]
+
+
+def _build(
+    resources: ExitStack,
+    experiment: Experiment,
+    cores: tuple[list[int], list[int]],
+    link: LinkChoice,
+) -> Testbed:
+    _host.allow_many_open_files()
+    resources.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[0] + cores[1])
+    resources.enter_context(keep_cores_awake(len(cores[0] + cores[1])))
+    # All that is started from here on, the link too, keeps off the server's cores.
+    os.sched_setaffinity(0, cores[1])
+    lanes = dict.fromkeys((cell.network for cell in experiment.cells), 1)
+    return Testbed(resources, lanes, link, seed=experiment.seed, let_cores_sleep=True)

@@ -1,0 +1,147 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from pqshake._cli.options import Folder, Metric, Style, Where, parse_percentiles
+from pqshake._errors import InputError
+
+_BROKEN_BUDGET = 3
+Percentiles = Annotated[str, Option(metavar="50,95", help="Which percentiles.", show_default=False)]
+
+
+def plot(
+    folder: Folder,
+    kind: Annotated[
+        Literal["percentile", "cdf", "heatmap", "bytes"], Option(help="bytes is for each message.")
+    ] = "percentile",
+    x: Annotated[
+        str | None,
+        Option("--x", metavar="KEY", help="Any key of a grid [default: one that varies]."),
+    ] = None,
+    y: Annotated[
+        str | None, Option("--y", metavar="KEY", help="For a heat map [default: the handshakes].")
+    ] = None,
+    metric: Metric = "handshake_ms",
+    percentiles: Percentiles = "",
+    where: Where = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help=".pdf, .svg or .png [default: DIR/KIND.pdf].")
+    ] = None,
+) -> None:
+    """Draw a figure for a paper, and print where it is."""
+    from pqshake_analysis.figures import canvas
+    from pqshake_analysis.results import Results
+
+    out = out or folder / f"{kind}.pdf"
+    if out.suffix[1:].lower() not in canvas.FORMATS:
+        raise InputError(f"--out {out}: its ending gives the format. Use .pdf, .svg or .png.")
+    results = Results(folder, where or ())
+    canvas.save(
+        results.plot(kind, x=x, y=y, metric=metric, percentiles=parse_percentiles(percentiles)), out
+    )
+    print(out)
+
+
+def compare(
+    folder: Folder,
+    other: Annotated[
+        Path | None,
+        Argument(metavar="[OTHER]", help="A run or its summary.csv [default: the baseline]."),
+    ] = None,
+    budget: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LIMIT", help="As 'handshake_ms.p95<=+5%'. Prints each breach, and exits 3."
+        ),
+    ] = None,
+    metric: Metric = "handshake_ms",
+    percentiles: Percentiles = "50,95",
+    style: Style = "table",
+    where: Where = None,
+) -> None:
+    """Set each cell against the baseline, or against another run."""
+    from pqshake._console import say, warn
+    from pqshake_analysis import budgets, comparison, tables
+    from pqshake_analysis.results import Results
+
+    limits = list(map(budgets.parse, budget or ()))
+    results, theirs = Results(folder, where or ()), comparison.open_other(other) if other else None
+    if theirs and (differences := comparison.unlike(results, theirs)):
+        warn(f"A difference from {other} may be the host's or the libraries': {differences}.")
+    if limits:
+        breaches = budgets.breaches(results, theirs, limits)
+        sys.stdout.writelines(f"{breach}\n" for breach in breaches)
+        say(f"{len(breaches)} breaches." if breaches else "Every cell is within its budget.")
+        raise Exit(_BROKEN_BUDGET if breaches else 0)
+    table = comparison.compare(results, theirs, metric, parse_percentiles(percentiles) or [50])
+    if (table["verdict"] == "no such cell").all():
+        cause = (
+            f"none of its cells has the keys of one in {other}"
+            if other
+            else "it has only the baseline"
+        )
+        raise InputError(f"{folder}: {cause}. Name a run of the same cells as OTHER.")
+    caption = f"{metric}, less that of {other or table['against'].iloc[0]}, with 95% intervals."
+    sys.stdout.write(tables.render(table, comparison.readable(table), style, caption))
+
+
+def explain(
+    folder: Folder,
+    where: Where = None,
+    sample: Annotated[
+        str | None, Option(metavar="N|slowest", help="Explain one sample, from its packets.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For that sample's files [default: DIR].")
+    ] = None,
+    style: Style = "table",
+) -> None:
+    """Split each cell's median into its parts, or show what a slow sample lost."""
+    from pqshake_analysis import explanation, slow_sample, tables
+    from pqshake_analysis.results import Results
+
+    results = Results(folder, where or ())
+    if sample:
+        sys.stdout.writelines(
+            f"{line}\n" for line in slow_sample.explain_sample(results, sample, out or folder)
+        )
+        return
+    table = explanation.explain(results)
+    if len(table) > 1 or style != "table":
+        sys.stdout.write(
+            tables.render(table, explanation.readable(table), style, explanation.CAPTION)
+        )
+        return
+    sys.stdout.writelines(
+        f"{line}\n" for line in explanation.in_words(results, table.to_dict("records")[0])
+    )
+    if len(kept := slow_sample.kept(results)):
+        print(f"--sample shows the packets of: {', '.join(map(str, kept['sample'][:10]))}.")
+
+
+def import_files(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Result files, or folders of them.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+) -> None:
+    """Turn the result files of the PST and KEMTLS experiments into a run."""
+    from pqshake._console import say, warn
+    from pqshake_analysis import importers
+    from pqshake_analysis.report import write_report, write_tables
+    from pqshake_analysis.results import Results
+
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out}: it is not empty, and nothing is overwritten. Name a new folder.")
+    cells, passed_over = importers.read(paths)
+    for path in passed_over:
+        warn(f"{path}: passed over, since its name is not that of a result file.")
+    out.mkdir(parents=True, exist_ok=True)
+    importers.store(cells, out, out.absolute().name)
+    results = Results(out)
+    write_tables(results)
+    has_pages_alone = all(cell.columns["response_bytes"] for cell in cells)
+    report = write_report(results, "response_ms" if has_pages_alone else "handshake_ms")
+    say(f"Imported {len(cells):,} cells. Report: {report}")

@@ -1,0 +1,97 @@
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from pqshake._cli.options import Bundle, File, Link, Style, Where
+from pqshake._errors import InputError
+
+_MOST_LOAD = 100_000
+
+
+def capacity(
+    file: File,
+    clients: Annotated[
+        str, Option(metavar="N,N...", help="Clients in a closed loop, or `none`.")
+    ] = "20,50,100,200,500,1000",
+    rates: Annotated[
+        str | None,
+        Option(
+            metavar="N,N...",
+            help="Arrivals a second in an open loop, or `none` [default: up to 110% of the best].",
+        ),
+    ] = None,
+    seconds: Annotated[float, Option(min=0.5, max=600, help="For each load, after a warm-up.")] = 5,
+    server_cores: Annotated[int, Option(min=1, help="The clients take the others.")] = 1,
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the results.")] = None,
+    link: Link = "auto",
+    style: Style = "table",
+) -> None:
+    """Load each cell's server until it saturates."""
+    from pqshake._capacity.run import Loads, measure_capacity
+    from pqshake._console import say
+    from pqshake._sweep.resolution import resolve
+    from pqshake_analysis import capacity, tables
+
+    arrivals = None if rates is None else _counts("--rates", rates)
+    loads = Loads(_counts("--clients", clients), arrivals, seconds, server_cores)
+    if not (loads.clients or loads.rates):
+        raise InputError("There is no load to apply. Give --clients, --rates or both.")
+    experiment = resolve(file)
+    folder = out or Path("results", f"{experiment.slug}-capacity-{time.strftime('%Y%m%d-%H%M%S')}")
+    table = measure_capacity(experiment, loads, folder, link)
+    sys.stdout.write(tables.render(table, capacity.readable(table), style, capacity.CAPTION))
+    for finding in capacity.findings(table):
+        say(finding)
+    say(f"Figure: {folder / 'capacity.svg'}")
+
+
+def serve(
+    file: File,
+    listen: Annotated[str, Option(metavar="ADDRESS", help="The one address to listen on.")],
+    port: Annotated[
+        int, Option(min=1, max=65535, help="It and one after it for each handshake are used.")
+    ] = 4433,
+    bundle: Bundle = None,
+) -> None:
+    """Be the far end of a real path, for `run --server`."""
+    from pqshake._remote.serve import serve
+    from pqshake._sweep.resolution import resolve
+
+    with suppress(KeyboardInterrupt):
+        serve(resolve(file), listen, port, bundle)
+
+
+def shell(
+    file: File,
+    command: Annotated[
+        list[str] | None, Argument(metavar="[-- COMMAND...]", help="[default: your shell]")
+    ] = None,
+    where: Where = None,
+    link: Link = "auto",
+) -> None:
+    """Run a command behind the link of the first cell, or of the one that --where picks."""
+    import pandas as pd
+
+    from pqshake._console import say
+    from pqshake._shell import open_shell
+    from pqshake._sweep.resolution import resolve
+    from pqshake_analysis import views
+    from pqshake_analysis.selection import select
+
+    cells = resolve(file).cells
+    chosen = select(pd.DataFrame(cell.columns() for cell in cells), where or ()).iloc[0]
+    say(f"Calibrating: {views.describe_network(chosen[['rtt_ms', 'loss_pct']].to_dict())}.")
+    raise Exit(open_shell(cells[chosen["cell"]], command or (), link))
+
+
+def _counts(option: str, text: str) -> list[int]:
+    parts = [] if text.lower() == "none" else [part.strip() for part in text.split(",")]
+    if not all(
+        part.isdecimal() and len(part) < 7 and 0 < int(part) <= _MOST_LOAD for part in parts
+    ):
+        raise InputError(f"{option} {text}: write whole numbers up to {_MOST_LOAD}, as in 20,100.")
+    return sorted(set(map(int, parts)))

@@ -1,0 +1,7 @@
+"""Where the catalogue, the experiments and the plug-ins are: in a checkout, or in the wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+IS_SHIPPED = not (_PACKAGE / "_shipped").exists()
+SHIPPED = _PACKAGE.parents[1] if IS_SHIPPED else _PACKAGE / "_shipped"

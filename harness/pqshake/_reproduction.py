@@ -1,0 +1,106 @@
+"""What each paper's reproduction runs, beside the experiment file in its folder."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from pqshake import _host, _speed
+from pqshake._capacity.run import Loads, measure_capacity
+from pqshake._config.catalogue import Catalogue
+from pqshake._config.experiment import Experiment
+from pqshake._console import say, warn
+from pqshake._errors import InputError
+from pqshake._paths import SHIPPED
+from pqshake._sweep.options import Options
+from pqshake._sweep.rehearsal import refused_by_stock_client
+from pqshake._sweep.resolution import resolve
+from pqshake._sweep.run import run_experiment
+from pqshake_analysis import schema
+from pqshake_analysis.results import Results, read_manifest
+from pqshake_analysis.store import write_manifest, write_text
+from pqshake_analysis.tables import to_csv
+
+
+@dataclass(frozen=True)
+class Paper:
+    about: str
+    quick_samples: int
+    # Papers that count computation have one handshake run at a time, with warm caches.
+    concurrency: int | None = None
+    # Whether the primitives of its algorithms are timed, and of which others.
+    timed: tuple[str, ...] | None = None
+
+
+PAPERS = {
+    "pst2020": Paper("post-quantum key exchange and signatures under loss", 100, timed=()),
+    "sikeridis2020": Paper(
+        "post-quantum chains, near and far, and a server's capacity", 16, timed=()
+    ),
+    "kemtls2020": Paper("KEMTLS against TLS 1.3", 60),
+    "kemtls-pdk2021": Paper("KEMTLS with pre-distributed keys, and mutual authentication", 60),
+    "celi2021": Paper("KEMTLS with delegated credentials, across the Atlantic", 100),
+    "optls2018": Paper("OPTLS and semi-static Diffie-Hellman against TLS 1.3", 200, concurrency=1),
+    "kasper2011": Paper(
+        "what a fast P-224 does for forward secrecy",
+        200,
+        concurrency=1,
+        timed=("ECDSA-P224", "ECDSA-P224-generic", "X25519"),
+    ),
+}
+_QUICK_PAGE_SAMPLES = 8
+_LOADS = {False: Loads((20, 100, 1000), (), 2), True: Loads((20, 50, 100, 200, 500, 1000), (), 60)}
+_SECONDS_PER_OPERATION = 0.3
+
+
+def reproduce(name: str, out: Path | None, *, is_full: bool) -> Results:
+    if name not in PAPERS:
+        raise InputError(f"Name a paper to reproduce: one of {', '.join(PAPERS)}.")
+    paper, files = PAPERS[name], SHIPPED / "experiments" / name
+    options = Options(out, None if is_full else paper.quick_samples, concurrency=paper.concurrency)
+
+    def run_the_rest(experiment: Experiment, folder: Path) -> None:
+        if paper.timed is not None and not (folder / schema.SPEED).exists():
+            _time_primitives(experiment, paper.timed, folder)
+        if (path := files / "pages.yaml").exists():
+            run_experiment(
+                path,
+                replace(
+                    options, out=folder / "pages", samples=None if is_full else _QUICK_PAGE_SAMPLES
+                ),
+            )
+        if (path := files / "capacity.yaml").exists():
+            _try_a_stock_client(experiment, folder)
+            _load_the_server(resolve(path), _LOADS[is_full], folder / "capacity")
+        write_manifest(folder, read_manifest(folder) | {"paper": name})
+
+    has_quick_grid = not is_full and (files / "quick.yaml").exists()
+    return run_experiment(
+        files / ("quick.yaml" if has_quick_grid else "experiment.yaml"), options, run_the_rest
+    )
+
+
+def _time_primitives(experiment: Experiment, others: tuple[str, ...], folder: Path) -> None:
+    say("Timing the primitives.")
+    used = [each for handshake in experiment.handshakes for each in handshake.algorithms]
+    algorithms = dict.fromkeys([*used, *map(Catalogue().named, others)])
+    rows = [row for each in algorithms for row in _speed.measure(each, _SECONDS_PER_OPERATION)]
+    write_text(folder / schema.SPEED, to_csv(pd.DataFrame(rows)))
+
+
+def _try_a_stock_client(experiment: Experiment, folder: Path) -> None:
+    rows = [
+        {"label": label, "error": refused_by_stock_client(each)}
+        for each, label in experiment.handshakes.items()
+    ]
+    write_text(folder / schema.STOCK_CLIENT, to_csv(pd.DataFrame(rows)))
+
+
+def _load_the_server(experiment: Experiment, loads: Loads, folder: Path) -> None:
+    if _host.cores() < 2:
+        warn("Capacity is left out: it takes two cores.")
+    # The figure is written last.
+    elif not (folder / "capacity.png").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        measure_capacity(experiment, loads, folder)

@@ -1,0 +1,59 @@
+"""Any command behind the emulated link, with a cell's server at the far end."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from pqshake import _host, _native
+from pqshake._config.experiment import Cell
+from pqshake._console import say
+from pqshake._errors import InputError
+from pqshake._sweep.endpoints import EVERY_ADDRESS, start_server
+from pqshake_emulation import topology
+from pqshake_emulation.programs import system_tool, tethered
+from pqshake_emulation.testbed import LinkChoice, Testbed
+
+_HTTPS = 443
+_WITH_HOSTS = 'mount --bind "$0" /etc/hosts && exec "$@"'
+
+
+def open_shell(cell: Cell, command: Sequence[str], link: LinkChoice) -> int:
+    """Gives the command's exit status."""
+    handshake, network = cell.handshake, cell.network
+    if handshake.external or not handshake.levels:
+        raise InputError(f"`{cell.label}` has no TLS server of ours. Pick another with --where.")
+    with ExitStack() as resources:
+        testbed = Testbed(resources, {network: 1}, link, seed=os.getpid(), let_cores_sleep=True)
+        testbed.calibrate()
+        testbed.link.expect([network])
+        testbed.choose_sources()
+        spaces, address = testbed.spaces, testbed.acquire(network).server
+        topology.set_sysctls(spaces.server, {"net.ipv4.ip_unprivileged_port_start": "0"})
+        listening = {"addresses": [EVERY_ADDRESS[network.ip]], "clients": "anyone"}
+        start_server(resources, spaces.server, handshake, _HTTPS, listening)
+        host = _native.names(handshake)["host"]
+        hosts = _host.scratch_folder(resources) / "hosts"
+        hosts.write_text(f"127.0.0.1 localhost\n{address} {host}\n")
+        hosts.chmod(0o644)
+        root = str(Path(_native.key_folders(handshake)["server"], "root.pem"))
+        # No proxy can be reached from in there.
+        environment = {
+            k: v for k, v in _host.callers_environment().items() if not k.lower().endswith("_proxy")
+        }
+        environment |= {"PQSHAKE_URL": f"https://{host}/", "PQSHAKE_ADDRESS": address}
+        environment |= dict.fromkeys(["PQSHAKE_ROOT", "CURL_CA_BUNDLE", "SSL_CERT_FILE"], root)
+        say(f"{cell.label} is at https://{host}/, behind the {testbed.link.name} link.")
+        own_hosts = [system_tool("unshare"), "--mount", "sh", "-c", _WITH_HOSTS, str(hosts)]
+        inner = tethered(command or [os.environ.get("SHELL", "sh")], _host.caller())
+        # Ctrl-C is the command's to handle.
+        resources.callback(
+            signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None)
+        )
+        status = subprocess.run(
+            spaces.client.inside([*own_hosts, *inner]), env=environment
+        ).returncode
+        testbed.check_alive()
+    return status if status >= 0 else 128 - status

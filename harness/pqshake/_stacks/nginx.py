@@ -1,0 +1,142 @@
+"""nginx as the server, on its own OpenSSL with our provider loaded into it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from pqshake import _host, _native
+from pqshake._config.handshake import Handshake
+from pqshake._config.pem import split_chain
+from pqshake._paths import SHIPPED
+from pqshake_emulation.errors import HostError
+from pqshake_emulation.programs import native_program, tethered
+
+_REMEDY = "Run `make nginx`, or set PQSHAKE_NGINX to an nginx on OpenSSL 3.5 or later."
+_OLDEST_OPENSSL = (3, 5)
+_TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+
+
+@cache
+def program() -> str:
+    fetched = SHIPPED / ".native/nginx/sbin/nginx"
+    named = os.environ.get("PQSHAKE_NGINX") or (str(fetched) if fetched.exists() else "nginx")
+    if not (found := shutil.which(named)):
+        raise HostError(f"`stack: nginx` needs nginx, and there is no {named}. {_REMEDY}")
+    return str(Path(found).absolute())
+
+
+@cache
+def version() -> str:
+    asking = tethered([program(), "-V"], _host.caller())
+    said = subprocess.run(asking, capture_output=True, text=True).stderr
+    release, libraries = re.search(r"nginx/(\S+)", said), re.findall(r"OpenSSL (\d[\d.]+)", said)
+    if (
+        not release
+        or not libraries
+        or tuple(map(int, libraries[-1].split(".")[:2])) < _OLDEST_OPENSSL
+    ):
+        raise HostError(f"{program()} is not on a recent OpenSSL. {_REMEDY}")
+    return f"{release[1]} on OpenSSL {libraries[-1]}"
+
+
+def command(
+    resources: ExitStack, handshake: Handshake, addresses: Sequence[str], port: int
+) -> list[str]:
+    """One process with no master, so that it dies with us. Several can share the port."""
+    version()
+    folder = _host.scratch_folder(resources)
+    names = _native.names(handshake)
+    for end, keys in _native.key_folders(handshake).items():
+        (folder / end).symlink_to(keys)
+    (folder / "provider.so").symlink_to(native_program("libpqshake_provider.so"))
+    sent = split_chain(folder / "server/chain.pem")
+    listen = (f"[{address}]" if ":" in address else address for address in addresses)
+    files = {
+        "algorithms.json": json.dumps(_native.specs(handshake)),
+        "openssl.cnf": _OPENSSL,
+        "sent.pem": "".join(sent[:1] if handshake.cached == "intermediates" else sent),
+        "page": "",
+        "nginx.conf": _NGINX.format(
+            temporary="\n".join(f"{name}_temp_path temporary;" for name in _TEMPORARY),
+            listen="\n".join(
+                f"listen {each}:{port} ssl reuseport backlog=4096;" for each in listen
+            ),
+            tls="\n".join(_tls(handshake, names)),
+        ),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o644)
+    os.truncate(folder / "page", handshake.response_bytes)
+    nginx = [program(), "-e", "stderr", "-p", ".", "-c", "nginx.conf"]
+    environment = [f"OPENSSL_CONF={folder}/openssl.cnf", f"OPENSSL_MODULES={folder}"]
+    return tethered(["env", f"--chdir={folder}", *environment, *nginx], _host.caller())
+
+
+def _tls(handshake: Handshake, names: dict[str, str]) -> list[str]:
+    is_tls12 = handshake.protocol == "tls12"
+    lines = [
+        f"ssl_protocols {'TLSv1.2' if is_tls12 else 'TLSv1.3'};",
+        f"ssl_ciphers {names['cipher'] if is_tls12 else 'DEFAULT'}:@SECLEVEL=0;",
+        f"ssl_ecdh_curve {names['groups'] or 'auto'};",
+        f"ssl_conf_command SignatureAlgorithms {names['schemes']};",
+    ]
+    if not is_tls12:
+        lines.append(f"ssl_conf_command Ciphersuites {names['cipher']};")
+    if handshake.ocsp:
+        lines += ["ssl_stapling on;", "ssl_stapling_file server/staple.der;"]
+    if handshake.client_levels:
+        lines += [
+            "ssl_verify_client on;",
+            "ssl_trusted_certificate client/root.pem;",
+            f"ssl_conf_command ClientSignatureAlgorithms {names['client_schemes']};",
+        ]
+    return lines
+
+
+_OPENSSL = """\
+config_diagnostics = 1
+openssl_conf = start
+[start]
+providers = providers
+[providers]
+default = own
+pqshake = pqshake
+[own]
+activate = 1
+[pqshake]
+module = provider.so
+algorithms = algorithms.json
+activate = 1
+"""
+_NGINX = """\
+daemon off;
+master_process off;
+# As root it would otherwise hand its folders to a user that a namespace may lack.
+user root root;
+pid nginx.pid;
+error_log stderr error;
+events {{ worker_connections 16384; }}
+http {{
+access_log off;
+client_header_timeout 1h;
+send_timeout 1h;
+{temporary}
+server {{
+{listen}
+ssl_certificate sent.pem;
+ssl_certificate_key server/key.pem;
+ssl_session_tickets off;
+ssl_conf_command NumTickets 0;
+{tls}
+root .;
+location / {{ try_files /page =404; }}
+}}
+}}
+"""

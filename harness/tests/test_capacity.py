@@ -1,0 +1,77 @@
+import os
+import signal
+import threading
+
+import pandas as pd
+import pytest
+
+from pqshake._capacity import rig, run
+from pqshake._sweep.resolution import resolve
+from pqshake_analysis import capacity
+
+pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="this takes two cores")
+
+
+@pytest.mark.alone
+def test_the_side_that_computes_is_named_as_the_limit(write, cli):
+    slow = "{kind: signature, model: {public_key: 32B, signature: 64B, sign: %s, verify: %s}}"
+    path = write(
+        f"algorithms: {{Signing: {slow % ('10ms', '0ms')}, Verifying: {slow % ('0ms', '10ms')}}}\n"
+        "handshakes: {kex: X25519, auth: [Signing, Verifying], ca: Ed25519}\nnetwork: {rtt: 5ms}"
+    )
+    said = cli(
+        "capacity",
+        path,
+        "--clients",
+        20,
+        "--rates",
+        "none",
+        "--seconds",
+        1,
+        "--out",
+        path.parent / "out",
+    )
+    steps = pd.read_csv(path.parent / "out/capacity.csv")
+    assert list(steps["limit"]) == ["server", "client"]
+    assert steps["per_second"].between(50, 110).all()
+    assert steps["failure_pct"].eq(0).all()
+    assert "Verifying (modelled): at least" in said.stderr
+    assert (path.parent / "out/capacity.pdf").exists()
+
+
+@pytest.mark.parametrize("stack", ["openssl", "nginx"])
+def test_a_frozen_server_shows_in_an_open_loop(request, write, monkeypatch, stack):
+    if stack == "nginx":
+        request.getfixturevalue("nginx")
+    unfrozen = rig.Rig.open_loop
+
+    def open_loop(self, rate, seconds):
+        for delay, number in ((1.6, signal.SIGSTOP), (3.6, signal.SIGCONT)):
+            threading.Timer(delay, os.kill, (self.servers[0].pid, number)).start()
+        return unfrozen(self, rate, seconds)
+
+    monkeypatch.setattr(rig.Rig, "open_loop", open_loop)
+    path = write(
+        f"handshakes: {{stack: {stack}, kex: X25519, auth: Ed25519}}\nnetwork: {{rtt: 5ms}}"
+    )
+    (step,) = run.measure_capacity(
+        resolve(path), run.Loads([], [100], 3), path.parent / "out"
+    ).itertuples()
+    # Two thirds of the arrivals fall in the freeze, and wait evenly for up to 2 s.
+    print(stack, step.p50_ms, step.p95_ms, step.p99_ms)
+    assert (step.n, step.failure_pct) == (pytest.approx(300, abs=70), 0)
+    assert 200 < step.p50_ms < 1200
+    assert 1600 < step.p95_ms < 2600
+
+
+def test_a_late_start_counts_as_waiting_and_a_failure_ranks_above_all():
+    transactions = pd.DataFrame(
+        {
+            "due_ms": [-5, 10, 20, 30],
+            "ended_ms": [5, 1500, 30, 31],
+            "status": ["ok", "ok", "ok", "failed"],
+        }
+    )
+    step = capacity.summarise(transactions, 1, 1, 0.5, 0.5, 0)
+    assert (step["n"], step["per_second"], step["p50_ms"]) == (3, 2, 1490)
+    assert pd.isna(step["p95_ms"])
