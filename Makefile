@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 AS_CALLER = scripts/as-caller
 PQSHAKE = .venv/bin/pqshake
 
-.PHONY: experiment build build-cluster build-dev retired nginx smoke smoke-all bench test test-rust test-netem lint figures
+.PHONY: experiment build build-cluster build-notebooks build-dev retired wheel nginx smoke smoke-all bench test test-rust test-netem lint figures
 .NOTPARALLEL:
 
 experiment: build
@@ -24,12 +24,17 @@ build:
 build-cluster: build
 	@$(AS_CALLER) scripts/build cluster
 
-build-dev: build-cluster
-	@$(AS_CALLER) scripts/build notebooks dev
+build-notebooks: build
+	@$(AS_CALLER) scripts/build notebooks
+
+build-dev: build-cluster build-notebooks
+	@$(AS_CALLER) scripts/build dev
 
 retired: build
-	@for recipe in liboqs-0.7.1 liboqs-0.4.0 pqclean-r2; do $(AS_CALLER) scripts/build-native $$recipe || exit; done
-	@if $(AS_CALLER) go version >/dev/null 2>&1; then $(AS_CALLER) scripts/build-native csidh; fi
+	@$(AS_CALLER) scripts/build-programs retired
+
+wheel: build
+	$(AS_CALLER) .venv/bin/python -m hatchling build --target wheel
 
 # Its OpenSSL is also the independent peer of the tests.
 nginx:
@@ -48,7 +53,6 @@ test-rust: build
 	$(AS_CALLER) cargo test --release --locked --quiet
 
 test: build-dev retired test-rust
-	@scripts/install-system-packages test
 	@if $(AS_CALLER) micromamba --version >/dev/null 2>&1; then $(MAKE) --silent nginx; fi
 	.venv/bin/pytest
 
@@ -68,7 +72,8 @@ lint: build-dev
 	$(AS_CALLER) cargo fmt --check
 	$(AS_CALLER) cargo clippy --release --locked --all-targets --quiet -- --deny warnings
 
-figures: build
-	rm -rf results/figures
-	@for name in default kemtls; do $(PQSHAKE) run experiments/$$name.yaml --out results/figures/$$name || exit; done
+# It resumes, so remove results/figures for new runs.
+figures: retired nginx build-notebooks
+	@for name in default kemtls pages; do $(PQSHAKE) run experiments/$$name.yaml --out results/figures/$$name || exit; done
+	@for name in $$($(PQSHAKE) reproduce --list | cut -d' ' -f1); do $(PQSHAKE) reproduce $$name --out results/figures/$$name || exit; done
 	$(AS_CALLER) .venv/bin/python docs/draw_figures.py results/figures

@@ -3,12 +3,13 @@
 import math
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pqshake_analysis import RECORDS, schema
+from pqshake_analysis import RECORDS, schema, slow_start
 from pqshake_analysis.results import Results
 from pqshake_analysis.statistics import estimate
 
@@ -36,7 +37,17 @@ def flights(results: Results) -> pd.DataFrame:
         table[column] = table[["cell", "flight"]].merge(_medians(results, stored), how="left")[
             "median"
         ]
-    return results._cells.merge(table, on="cell")
+    table = results._cells.merge(table, on="cell")
+    segments = [_segments(results, row) for row in table.to_dict("records")]
+    return table.assign(segments=pd.array(segments, dtype="Int64"))
+
+
+def _segments(results: Results, flight: Mapping[Any, Any]) -> int | None:
+    """Without loss. Not known of a real path, or of a run that did not record its writes."""
+    stored = results._manifest.get("writes", {}).get(flight["label"])
+    if not stored or pd.isna(flight["mtu"]):
+        return None
+    return len(slow_start.Sender(flight).cut(stored["flights"][flight["flight"] - 1]))
 
 
 def _medians(results: Results, column: str) -> pd.DataFrame:

@@ -29,11 +29,12 @@ def read(path: Path, largest_mb: int = _LARGEST_MB, errors: str = "strict") -> s
     encoding = next(
         (name for mark, name in _MARKS.items() if content.startswith(mark)), "utf-8-sig"
     )
-    if encoding == "utf-8-sig" and len(content) > 3 and 0 in content[:2] and 0 in content[2:4]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
     try:
         text = content.decode(encoding, errors)
     except UnicodeDecodeError as error:
         line = content[: error.start].count(b"\n") + 1
         raise InputError(f"{path}:{line}: not text ({error.reason}). Save it as UTF-8.") from None
+    if "\0" in text and errors == "strict":
+        line = text[: text.index("\0")].count("\n") + 1
+        raise InputError(f"{path}:{line}: not text (it has a null character). Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

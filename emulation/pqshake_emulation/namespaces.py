@@ -1,9 +1,10 @@
 """Three anonymous network namespaces, each held by a process that dies with us."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _RESTRICTIONS = {
     "kernel.unprivileged_userns_clone": "0",
     "user.max_user_namespaces": "0",
 }
+# By their bits. With any of them missing, a user namespace has to do.
+_CAPABILITIES = {"CAP_SYS_ADMIN": 21, "CAP_NET_ADMIN": 12, "CAP_NET_RAW": 13}
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,11 @@ class Namespaces:
 def open_namespaces() -> Iterator[Namespaces]:
     with ExitStack() as holders:
         unshare = [system_tool("unshare"), "--net"]
-        try:
-            middle = Namespace(_hold(holders, unshare), is_rootless=False)
-        except ProgramEndedError:
+        middle = None
+        if not _lacking_capabilities():
+            with suppress(ProgramEndedError):
+                middle = Namespace(_hold(holders, unshare), is_rootless=False)
+        if middle is None:
             try:
                 pid = _hold(holders, [*unshare, "--user", "--map-root-user"])
             except ProgramEndedError as refusal:
@@ -77,10 +82,16 @@ def _hold(holders: ExitStack, unshare: Sequence[str]) -> int:
     return holder.pid
 
 
+def _lacking_capabilities() -> list[str]:
+    effective = re.findall(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[0]
+    return [name for name, bit in _CAPABILITIES.items() if not int(effective, 16) >> bit & 1]
+
+
 def _explain_refusal(reason: str) -> str:
     problem = f"Network namespaces cannot be made here ({reason})."
     if os.geteuid() == 0:
-        return f"{problem} In a container, grant it CAP_SYS_ADMIN and CAP_NET_ADMIN."
+        needed = ", ".join(_lacking_capabilities() or _CAPABILITIES)
+        return f"{problem} In a container, grant it {needed}; docs/installing.md has the flags."
     for setting, forbidding in _RESTRICTIONS.items():
         file = Path("/proc/sys", setting.replace(".", "/"))
         if file.exists() and file.read_text().strip() == forbidding:

@@ -28,10 +28,13 @@ def system_tool(name: str) -> str:
 
 
 def native_program(name: str) -> str:
-    path = Path(sysconfig.get_path("scripts"), name)
-    if not path.is_file():
-        raise HostError(f"{path} has not been built. Run `make build` in the checkout.")
-    return str(path)
+    """A wheel has it in this package, and a checkout beside its Python."""
+    for folder in (Path(__file__).with_name("_programs"), Path(sysconfig.get_path("scripts"))):
+        if (folder / name).is_file():
+            return str(folder / name)
+    raise HostError(
+        f"{name} has not been built. Run `make build` in the checkout, or install the wheel."
+    )
 
 
 def tethered(command: Sequence[str], user: tuple[int, int] | None = None) -> list[str]:

@@ -119,7 +119,9 @@ def set_sysctls(space: Namespace, settings: Mapping[str, str]) -> dict[str, str]
     try:
         lines = space.run("sh", "-e", lines=script).splitlines()
     except HostError as error:
-        raise HostError(f"{error}. A container must leave /proc/sys writable.") from None
+        raise HostError(
+            f"{error}. A container must leave /proc/sys writable; docs/installing.md has the flags."
+        ) from None
     found = dict(line.split(" ", 1) for line in lines)
     if not found.items() <= settings.items():
         raise HostError(f"The kernel did not take the settings {dict(settings)}; it has {found}.")

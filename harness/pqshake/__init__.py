@@ -9,7 +9,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pqshake._errors import InputError, RunError
+from pqshake._errors import (
+    InputError,
+    RunError,
+)
+from pqshake._errors import as_public_errors as _as_public_errors
+from pqshake._errors import require_linux as _require_linux
 
 if TYPE_CHECKING:
     from pqshake_analysis.results import Results
@@ -23,11 +28,11 @@ def run(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None)
 
     Raises `InputError` before anything runs, or `RunError` with what was measured kept.
     """
-    from pqshake._errors import as_public_errors
+    _require_linux()
     from pqshake._sweep.options import Options
     from pqshake._sweep.run import run_experiment
 
-    with as_public_errors():
+    with _as_public_errors():
         return run_experiment(Path(path), Options(out=None if out is None else Path(out)))
 
 
@@ -35,10 +40,10 @@ def reproduce(
     name: str, out: str | os.PathLike[str] | None = None, *, full: bool = False
 ) -> Results:
     """Repeats a paper's experiment. Its results also have `.claims()` and `.exhibits()`."""
+    _require_linux()
     from pqshake import _reproduction
-    from pqshake._errors import as_public_errors
 
-    with as_public_errors():
+    with _as_public_errors():
         return _reproduction.reproduce(name, None if out is None else Path(out), is_full=full)
 
 

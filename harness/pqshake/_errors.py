@@ -1,16 +1,33 @@
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pqshake_analysis.errors import InputError
 from pqshake_emulation.errors import HostError
 
-__all__ = ["InputError", "RunError", "as_public_errors"]
+__all__ = ["InputError", "RunError", "as_public_errors", "require_linux"]
+
+_REMEDIES = {
+    errno.ENOSPC: " Make room; the same command resumes.",
+    errno.EDQUOT: " Make room; the same command resumes.",
+    errno.EROFS: " Name another place with --out.",
+    errno.EACCES: " Name another place with --out, or mend its permissions.",
+    errno.EMFILE: " Raise the limit with `ulimit -n`.",
+}
 
 
 class RunError(RuntimeError):
     """The host could not do the run, or handshakes failed that should not have."""
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise RunError(
+            "This needs Linux's network namespaces: use a Linux machine, a virtual one or WSL2. "
+            "The commands that read a run's folder work here."
+        )
 
 
 @contextmanager
@@ -23,6 +40,6 @@ def as_public_errors() -> Iterator[None]:
         raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        remedy = " Make room; the same command resumes." if error.errno == errno.ENOSPC else ""
+        remedy = _REMEDIES.get(error.errno or 0, "")
         cause = os.strerror(error.errno) if error.errno else error
         raise RunError(f"{place}{cause}.{remedy}") from error

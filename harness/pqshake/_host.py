@@ -8,9 +8,10 @@ import subprocess
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import TextIO
 
+from pqshake_emulation.errors import HostError
 from pqshake_emulation.programs import native_program, tethered
 
 
@@ -28,9 +29,32 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def allow_many_open_files() -> None:
+def allow_open_files(needed: int) -> int:
+    """As many as the host lets us have, which it gives."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < needed:
+        raise HostError(
+            f"A process may open {hard} files here, and this needs {needed}. Raise the limit, as "
+            "with `ulimit -n 8192` as root or Docker's `--ulimit nofile=8192`."
+        )
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    return hard
+
+
+def check_writable(folder: Path, remedy: str) -> None:
+    """Or the nearest of its parents that is there."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    try:
+        with TemporaryFile(dir=nearest, buffering=0) as file:
+            file.write(bytes(4096))
+    except OSError as error:
+        raise HostError(f"{nearest} cannot be written: {error.strerror}. {remedy}") from None
+
+
+def check_cache() -> None:
+    check_writable(
+        cache_folder(), "Keys are kept there. Make room, or set XDG_CACHE_HOME to another folder."
+    )
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pqshake import _native
 from pqshake._config.algorithm import Algorithm, Builtin, Plugin
 from pqshake._errors import InputError, RunError
-from pqshake._paths import SHIPPED
+from pqshake._paths import IS_CHECKOUT, SHIPPED
 from pqshake_emulation.programs import ProgramEndedError
 
 
@@ -73,6 +73,10 @@ def _build(algorithm: Algorithm, plugin: Plugin) -> None:
         raise InputError(
             f"{algorithm.place}: {algorithm.name}: there is no file {plugin.path}. Compile the "
             "plug-in; its path counts from the file that names it."
+        )
+    if not IS_CHECKOUT:
+        raise RunError(
+            f"This wheel was built without {algorithm.name}, which needs Go. Use a checkout."
         )
     scripts = SHIPPED / "scripts"
     command = [str(scripts / "as-caller"), str(scripts / "build-native"), recipe]

@@ -3,5 +3,5 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-IS_SHIPPED = not (_PACKAGE / "_shipped").exists()
-SHIPPED = _PACKAGE.parents[1] if IS_SHIPPED else _PACKAGE / "_shipped"
+IS_CHECKOUT = not (_PACKAGE / "_shipped").exists()
+SHIPPED = _PACKAGE.parents[1] if IS_CHECKOUT else _PACKAGE / "_shipped"

@@ -1,8 +1,14 @@
+import json
 import os
 import re
 from pathlib import Path
 
-from pqshake_analysis.papers import optls2018
+import yaml
+from jsonschema import Draft7Validator
+
+from pqshake._config import entries, handshake_grid, json_schema, networks
+from pqshake._config.catalogue import Catalogue
+from pqshake._config.experiment import KEYS, read_experiment
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 
@@ -14,26 +20,38 @@ def test_doctor_calibrates_a_link_whatever_the_hosts_openssl_is_told(cli, tmp_pa
     assert "PROBLEM" not in found
 
 
-def test_a_host_without_namespaces_is_told_the_cause_and_the_cure(cli):
-    forbid = 'echo 0 >/proc/sys/user/max_net_namespaces && exec "$@"'
-    before = ["unshare", "--user", "--map-root-user", "sh", "-c", forbid, "sh"]
-    found = cli("doctor", status=1, before=before).stdout
-    assert "PROBLEM  network: Network namespaces cannot be made here" in found
-    assert "CAP_NET_ADMIN" in found
+def test_help_imports_nothing_heavy_and_a_shell_can_complete(cli):
+    imported = cli("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert not re.search("pandas|numpy|matplotlib|yaml", imported)
+    words = {"_PQSHAKE_COMPLETE": "complete_bash", "COMP_WORDS": "pqshake repr", "COMP_CWORD": "1"}
+    assert cli(env=os.environ | words).stdout.split() == ["reproduce"]
 
 
-def test_a_reproduction_sets_the_run_beside_the_papers_figures(cli, tmp_path):
-    assert "optls2018" in cli("reproduce", "--list").stdout
-    verdicts = cli("reproduce", "kasper2011", "--out", tmp_path).stdout.splitlines()[2:]
-    assert [bool(re.search(" (holds|differs) ", line)) for line in verdicts] == [True] * 4
-    page = (tmp_path / "report.html").read_text()
-    assert "Emilia Käsper" in page
-    assert "<td>6,553</td>" in page
+def test_init_writes_the_default_experiment_and_overwrites_nothing(cli, tmp_path):
+    cli("init", tmp_path / "a b")
+    starter = read_experiment(tmp_path / "a b/experiment.yaml")
+    assert starter.identity == read_experiment(EXPERIMENTS / "default.yaml").identity
+    assert json.loads((tmp_path / "a b/experiment.schema.json").read_text()) == json.loads(
+        cli("schema").stdout
+    )
+    assert "nothing is overwritten" in cli("init", tmp_path / "a b", status=2).stderr
 
 
-def test_the_thesis_order_of_the_servers_bytes_holds(measure):
-    results = measure((EXPERIMENTS / "optls2018" / "experiment.yaml").read_text(), samples=1)
-    compared = optls2018.compare(results)
-    assert compared.claims[0].holds
-    assert [len(exhibit.content) for exhibit in compared.exhibits[1:]] == [12, 5, 5] * 2
-    assert all(exhibit.content.notna().all(axis=None) for exhibit in compared.exhibits[1:])
+def test_the_schemas_have_every_key_take_every_shipped_file_and_catch_a_slip():
+    experiment, catalogue = (
+        json.loads(json.dumps(each())) for each in (json_schema.experiment, json_schema.catalogue)
+    )
+    top = experiment["properties"]
+    assert set(top) == set(KEYS)
+    assert set(top["network"]["anyOf"][0]["properties"]) == set(networks._PARSERS)
+    assert set(top["handshakes"]["anyOf"][0]["properties"]) == set(
+        handshake_grid.parsers(Catalogue(), {})
+    )
+    assert set(catalogue["additionalProperties"]["properties"]) == set(entries._KEYS)
+    for path in [EXPERIMENTS.parent / "algorithms.yaml", *EXPERIMENTS.rglob("*.yaml")]:
+        content = yaml.safe_load(path.read_text())
+        Draft7Validator(experiment if "handshakes" in content else catalogue).validate(content)
+    for slip in ("{rtt: 30}", "{latency: 30ms}", "{loss: '1,5%'}"):
+        assert not Draft7Validator(experiment).is_valid(
+            yaml.safe_load(f"handshakes: {{}}\nnetwork: {slip}")
+        )

@@ -2,10 +2,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pqshake import InputError
+from pqshake._config import document, units
 from pqshake._config.catalogue import Catalogue
 from pqshake._config.experiment import read_experiment
 from pqshake._sweep import plan
@@ -18,6 +20,10 @@ ONE = "handshakes: {kex: X25519, auth: Ed25519}\n"
 @pytest.fixture
 def read(write):
     return lambda text: read_experiment(write(text))
+
+
+def many(unit, count):
+    return "[" + ", ".join(f"{number + 1}{unit}" for number in range(count)) + "]"
 
 
 def labels(experiment):
@@ -57,13 +63,36 @@ def labels(experiment):
         (ONE + "precision: {mean: 2%}", 2, "not a percentile"),
         ("name:\xa0a\n" + ONE, 1, "no-break space"),
         ("", 1, "empty"),
+        (ONE + "network: {ip: 6, mtu: 600}", 2, "too small for IPv6"),
+        (ONE + "baseline: X25519", 2, "no handshake that runs is labelled"),
+        (ONE + "#" * 10**6, None, "over 1 MB"),
+        ("handshakes: &a [*a]", 1, "nested too deeply"),
+        (
+            "a: &0 [x, x]\n" + "".join(f"b{n}: &{n + 1} [*{n}, *{n}]\n" for n in range(60)),
+            1,
+            "its aliases",
+        ),
+        (
+            f"handshakes: {{kex: X25519, auth: Ed25519, response: {many('B', 5000)}}}\n"
+            f"network: {{rtt: {many('ms', 3)}}}",
+            1,
+            "10,000 cells",
+        ),
+        (
+            ONE + f"network: {{rtt: {many('ms', 200)}, jitter: {many('us', 200)}}}",
+            2,
+            "10,000 combinations",
+        ),
+        ("handshakes: {kex: X25519, auth: Ed25519, response: 101MB}", 1, "out of range"),
+        ("handshakes: {kex: X25519, auth: Ed25519, padding: 11MB}", 1, "out of range"),
     ],
+    ids=lambda value: str(value)[-40:],
 )
 def test_bad_input_names_the_file_the_line_the_cause_and_the_remedy(write, text, line, said):
     path = write(text)
     with pytest.raises(InputError) as refusal:
         read_experiment(path)
-    assert str(refusal.value).startswith(f"{path}:{line}: ")
+    assert str(refusal.value).startswith(f"{path}:{line}: " if line else f"{path}: ")
     assert said in str(refusal.value)
 
 
@@ -160,3 +189,45 @@ def test_a_mangled_file_is_read_or_refused_and_never_crashes(write, data):
     with suppress(InputError):
         mangled = text[:start] + inserted + text[start + data.draw(st.integers(0, 8)) :]
         assert read_experiment(write(mangled)).cells
+
+
+def test_yamls_own_traps_change_no_meaning(read):
+    experiment = read(
+        "name: no\nseed: 010\nsamples: 1e3\nhandshakes: {kex: X25519, auth: Ed25519, label: 1:30}"
+    )
+    assert (experiment.name, experiment.seed, experiment.samples) == ("no", 10, 1000)
+    assert labels(experiment) == ["1:30"]
+
+
+def test_a_name_is_no_path(read):
+    assert read(ONE + "name: ../a b").default_folder.parts[1].startswith("a-b-")
+
+
+@settings(max_examples=100, derandomize=True, database=None, deadline=None)
+@given(data=st.data())
+def test_a_mangled_catalogue_is_read_or_refused_and_never_crashes(write, data):
+    text = (
+        (EXPERIMENTS / "starter/algorithms.yaml")
+        .read_text()
+        .replace("# My", "My")
+        .replace("#  ", " ")
+    )
+    start = data.draw(st.integers(text.index("X25519-"), len(text)))
+    inserted = data.draw(st.text("[]{}:,&*!|-?'\"\\%#0159.eB \n\t\xe9", max_size=6))
+    with suppress(InputError):
+        path = write(text[:start] + inserted + text[start + data.draw(st.integers(0, 8)) :])
+        assert "X25519" in Catalogue(document.read(path))
+
+
+@settings(max_examples=600, derandomize=True, database=None, deadline=None)
+@given(
+    dimension=st.sampled_from(
+        [units.MILLISECONDS, units.PERCENT, units.MEGABITS, units.BYTES, units.COUNT]
+    ),
+    number=st.text("0123456789.,_eE+- \N{ARABIC-INDIC DIGIT ONE}\N{SUPERSCRIPT TWO}", max_size=8),
+    unit=st.sampled_from(["", "ms", " s", "%", "Mbit/s", "kB", "MB/s", "inf", "nan"]),
+)
+def test_a_quantity_is_in_range_or_refused(dimension, number, unit):
+    written = yaml.ScalarNode("", number + unit, yaml.Mark("", 0, 0, 0, None, 0))
+    with suppress(InputError):
+        assert 0 <= dimension.parse(document.Value(Path(), "key", written), 0, 1e6) <= 1e6

@@ -162,3 +162,13 @@ def test_a_network_whose_lanes_are_all_taken_holds_up_no_other(measure, monkeypa
     ).samples
     clean, lost = (cell["started_at"].sort_values() for _, cell in samples.groupby("cell"))
     assert clean.iloc[-1] < lost.iloc[4]
+
+
+@pytest.mark.alone
+def test_a_slow_signature_has_its_core_to_itself(measure):
+    samples = measure(
+        "algorithms: {Slow: {kind: signature,\n"
+        "  model: {public_key: 32B, signature: 64B, sign: 40ms, verify: 0ms}}}\n"
+        "handshakes: {kex: X25519, auth: Slow, ca: Ed25519}\nnetwork: {rtt: 10ms}\nsamples: 12"
+    ).samples
+    assert 60 < samples["handshake_ms"].median() < 66

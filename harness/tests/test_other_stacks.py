@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -106,7 +107,9 @@ def test_a_command_that_exits_or_hangs_is_named_and_leaves_nothing(
     commands[role] = f'[sh, -c, "setsid sleep {mark} & echo last words; {script}"]'
     with pytest.raises(RunError, match=message), as_public_errors():
         measure(ONE + "stacks: {{mine: {{server: {server}, client: {client}}}}}".format(**commands))
-    assert subprocess.run(["pgrep", "-f", mark], capture_output=True).returncode == 1
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            assert mark.encode() not in file.read_bytes()
 
 
 def test_a_field_that_is_not_known_is_refused(measure):
@@ -114,6 +117,7 @@ def test_a_field_that_is_not_known_is_refused(measure):
         measure(f'{ONE}stacks: {{mine: {{server: [sh, "{{porrt}}"], client: [sh]}}}}')
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="this needs curl")
 def test_curl_fetches_a_page_in_the_shell(write, cli):
     path = write(
         "handshakes: {kex: X25519, auth: ECDSA-P256, response: 20B}\nnetwork: {rtt: [1ms, 80ms]}"

@@ -45,6 +45,7 @@ def measure_capacity(
 ) -> pd.DataFrame:
     experiment = replace(experiment, cells=tuple(map(_with_page, experiment.cells)))
     cores = _divide_cores(experiment, loads)
+    _host.allow_open_files(64 + max(loads.clients, default=0))
     with folders.claim(folder), ExitStack() as resources:
         if any(folder.iterdir()):
             raise InputError(
@@ -127,7 +128,6 @@ def _build(
     cores: tuple[list[int], list[int]],
     link: LinkChoice,
 ) -> Testbed:
-    _host.allow_many_open_files()
     resources.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
     os.sched_setaffinity(0, cores[0] + cores[1])
     resources.enter_context(keep_cores_awake(len(cores[0] + cores[1])))

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,40 +16,46 @@ from pqshake._cli import (
     reproduce,
     run,
     sizes,
+    starting,
     workloads,
 )
-from pqshake._errors import InputError, RunError, as_public_errors
+from pqshake._errors import InputError, RunError, as_public_errors, require_linux
 
 _BAD_INPUT, _FAILURE = 2, 1
+
+_MEASURING = (
+    *(run.run, reproduce.reproduce, workloads.capacity, workloads.serve, workloads.shell),
+    *(sizes.sizes, keys.keys, catalogue.algorithms, catalogue.speed),
+    *(starting.init, starting.schema, doctor.doctor),
+)
+# These work on any host.
+_READING: dict[str, Callable[..., None]] = {
+    "summary": analyse.summary,
+    "export": analyse.export,
+    "report": analyse.report,
+    "flights": analyse.flights,
+    "plot": interpret.plot,
+    "compare": interpret.compare,
+    "explain": interpret.explain,
+    "import": interpret.import_files,
+}
 
 app = typer.Typer(
     help="What a TLS handshake costs on a real network, above all a post-quantum one.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (
-    run.run,
-    analyse.summary,
-    analyse.export,
-    analyse.report,
-    analyse.flights,
-    interpret.plot,
-    interpret.compare,
-    interpret.explain,
-    reproduce.reproduce,
-    workloads.capacity,
-    workloads.serve,
-    workloads.shell,
-    sizes.sizes,
-    keys.keys,
-    catalogue.algorithms,
-    catalogue.speed,
-    doctor.doctor,
-):
+for _command in _MEASURING:
     app.command()(_command)
-app.command("import")(interpret.import_files)
+for _name, _reader in _READING.items():
+    app.command(_name)(_reader)
+
+
+@app.callback()
+def _check_host(context: typer.Context) -> None:
+    if context.invoked_subcommand not in _READING:
+        require_linux()
 
 
 def main() -> None:

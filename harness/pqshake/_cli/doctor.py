@@ -1,20 +1,23 @@
 import os
 import platform
-import sys
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 from pqshake._errors import RunError
 from pqshake_emulation.errors import HostError
 
+_FEWEST_FILES = 128
+
 
 def doctor() -> None:
     """Check that this host can run experiments, by building and calibrating a link."""
-    if sys.platform != "linux":
-        raise RunError("Experiments need Linux, or WSL2. The analysis commands work here.")
     checks: dict[str, Callable[[], str]] = {
         "host": _machine,
         "tools": _tools,
+        "files": _open_files,
+        "disk": _disk,
         "endpoint": _endpoint,
         "network": _network,
     }
@@ -22,7 +25,7 @@ def doctor() -> None:
     for name, check in checks.items():
         try:
             print(f"ok       {name}: {check()}")
-        except HostError as error:
+        except (HostError, OSError) as error:
             problems += 1
             print(f"PROBLEM  {name}: {error}")
     if problems:
@@ -43,6 +46,28 @@ def _tools() -> str:
     from pqshake_emulation.programs import system_tool
 
     return ", ".join(map(system_tool, ("ip", "tc", "unshare", "nsenter", "setpriv")))
+
+
+def _open_files() -> str:
+    from pqshake import _host
+
+    limit = _host.allow_open_files(_FEWEST_FILES)
+    return f"a process may open {limit:,}" + "; under 4,200, fewer samples can be in flight" * (
+        limit < 4200
+    )
+
+
+def _disk() -> str:
+    from pqshake import _host
+
+    _host.check_cache()
+    _host.check_writable(
+        Path(os.environ.get("TMPDIR", "/tmp")), "Make room, or set TMPDIR to another folder."
+    )
+    _host.check_writable(Path("results"), "Results go there. Make room, or run in another folder.")
+    return (
+        f"{shutil.disk_usage('.').free / 1e9:.1f} GB free here; keys go to {_host.cache_folder()}"
+    )
 
 
 def _endpoint() -> str:

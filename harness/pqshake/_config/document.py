@@ -7,13 +7,16 @@ import difflib
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import yaml
 
 from pqshake._errors import InputError
+from pqshake_analysis import text_files
 
-_LARGEST_FILE_BYTES = 1_000_000
+_LARGEST_FILE_MB = 1
+_MOST_ALIASED_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -98,19 +101,18 @@ class Value:
 
 
 def read(path: Path) -> Value:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_LARGEST_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name a YAML file that you can read.") from None
-    if len(content) > _LARGEST_FILE_BYTES:
-        raise InputError(f"{path}: the file is over 1 MB. Use lists to write a grid briefly.")
+    content = text_files.read(path, _LARGEST_FILE_MB)
     try:
         node = yaml.compose(content, Loader=yaml.SafeLoader)
+        sizes: dict[int, int] = {}
+        if node and _values(node, sizes) - len(sizes) > _MOST_ALIASED_VALUES:
+            raise InputError(
+                f"{path}:1: its aliases stand for over {_MOST_ALIASED_VALUES:,} values. Use fewer."
+            )
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        if (at := content.find(b":\xc2\xa0")) >= 0:
-            line = content[:at].count(b"\n") + 1
+        if (at := content.find(":\N{NO-BREAK SPACE}")) >= 0:
+            line = content[:at].count("\n") + 1
             raise InputError(
                 f"{path}:{line}: a no-break space follows the colon. Type a plain space."
             ) from None
@@ -120,13 +122,24 @@ def read(path: Path) -> Value:
             "close each bracket, and put text with punctuation in quotes."
         ) from None
     except yaml.reader.ReaderError as error:
-        line = content[: error.position].count(b"\n") + 1
+        line = content[: error.position].count("\n") + 1
         raise InputError(f"{path}:{line}: not text ({error.reason}). Save it as UTF-8.") from None
+    except InputError:
+        raise
     except (RecursionError, ValueError, OverflowError):
         raise InputError(f"{path}:1: nested too deeply, or a bad escape. Simplify it.") from None
     if node is None:
-        raise InputError(f"{path}:1: the file is empty. experiments/default.yaml is an example.")
+        raise InputError(f"{path}:1: the file is empty. `pqshake init` writes one to start from.")
     return Value(path, "", node)
+
+
+def _values(node: yaml.Node, sizes: dict[int, int]) -> int:
+    """With each alias written out. One that holds itself ends in a RecursionError."""
+    if id(node) not in sizes:
+        inner = [] if isinstance(node, yaml.ScalarNode) else node.value
+        children = chain.from_iterable(inner) if isinstance(node, yaml.MappingNode) else inner
+        sizes[id(node)] = 1 + sum(_values(child, sizes) for child in children)
+    return sizes[id(node)]
 
 
 def simplified(name: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import filterfalse, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -121,9 +121,9 @@ def read_experiment(path: Path) -> Experiment:
     networks = parse_networks(keys.get("network"), notes)
     catalogue = Catalogue(keys.get("algorithms"))
     stacks = parse_stacks(keys.get("stacks"))
-    runnable, skipped = _labelled_handshakes(keys["handshakes"], catalogue, stacks, notes)
-    if len(runnable) * len(networks) > MOST_CELLS:
-        raise keys["handshakes"].error(f"more than {MOST_CELLS:,} cells", "Split the experiment.")
+    runnable, skipped = _labelled_handshakes(
+        keys["handshakes"], catalogue, stacks, MOST_CELLS // len(networks), notes
+    )
     if any(each.external for each in runnable.values()) and any(each.ip == 6 for each in networks):
         raise keys["stacks"].error("its commands are given IPv4 addresses", "Remove `ip: 6`.")
     timeout, capture = keys.get("timeout"), keys.get("capture")
@@ -165,12 +165,18 @@ def _precision(value: Value) -> tuple[tuple[float, float], ...]:
 
 
 def _labelled_handshakes(
-    grids: Value, catalogue: Catalogue, stacks: Mapping[str, ExternalStack], notes: list[str]
+    grids: Value,
+    catalogue: Catalogue,
+    stacks: Mapping[str, ExternalStack],
+    most: int,
+    notes: list[str],
 ) -> tuple[dict[str, Handshake], list[Skipped]]:
     points = expand(grids, handshake_grid.parsers(catalogue, stacks), notes)
     resolved = [handshake_grid.resolve(point, stacks) for point in points]
     _implementations.make_ready(each for handshake in resolved for each in handshake.algorithms)
     resolved = _with_stacks(resolved)
+    if len(resolved) > most and next(islice(filterfalse(obstacle, resolved), most, None), None):
+        raise grids.error(f"more than {MOST_CELLS:,} cells", "Split the experiment.")
     made = labels.from_differences(resolved)
     labelled: dict[str, Handshake] = {}
     skipped: dict[str, Skipped] = {}

@@ -52,6 +52,8 @@ class Handshake:
                 self.protocol,
                 self.up_bytes,
                 self.down_bytes,
+                self.response_bytes,
+                self.padding_bytes,
                 self.kex and self.kex.name,
                 self.auth and self.auth.name,
             )

@@ -29,10 +29,13 @@ def from_template(template: Value, handshake: Handshake) -> str:
 
 def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
     stated = {handshake: _stated(handshake) for handshake in handshakes}
+    raw, tls = (
+        [each for each in stated.values() if bool(each["up"]) == is_raw] for is_raw in (True, False)
+    )
     labels = {}
+    varying_in = {is_raw: _varying(peers) for is_raw, peers in ((True, raw), (False, tls))}
     for handshake, fields in stated.items():
-        peers = [other for other in stated.values() if bool(other["up"]) == bool(fields["up"])]
-        varying = [name for name in fields if any(fields[name] != peer[name] for peer in peers)]
+        varying = varying_in[bool(fields["up"])]
         parts = [fields[name] for name in _LEADING if name in varying]
         if handshake.protocol == "raw":
             parts = [f"raw {fields['up']} up, {fields['down']} down"]
@@ -45,6 +48,10 @@ def from_differences(handshakes: Sequence[Handshake]) -> dict[Handshake, str]:
         ]
         labels[handshake] = " / ".join(parts)
     return labels
+
+
+def _varying(peers: Sequence[dict[str, Any]]) -> list[str]:
+    return [name for name in peers[0] if len({peer[name] for peer in peers}) > 1] if peers else []
 
 
 def _fields(handshake: Handshake) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A user's chain of certificates."""
 
-import codecs
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,9 @@ from pqshake._config.catalogue import Catalogue
 from pqshake._config.document import Value
 from pqshake._config.handshake import MOST_INTERMEDIATES, Template
 from pqshake._errors import InputError
+from pqshake_analysis import text_files
 
-_LARGEST_FILE_BYTES = 16_000_000
+_LARGEST_FILE_MB = 16
 _BLOCK = re.compile(r"-----BEGIN CERTIFICATE-----([^-]*)(-----END CERTIFICATE-----)?")
 
 
@@ -36,6 +37,12 @@ def read_chain(value: Value, catalogue: Catalogue) -> UsersChain:
         return InputError(f"{path}:{line}: {cause}. {remedy}")
 
     encoded = ["".join(block[1].split()) if block[2] else "" for block in blocks]
+    if len(blocks) > MOST_INTERMEDIATES + 2:
+        raise error(
+            0,
+            f"it has {len(blocks)} certificates",
+            f"Give one server's chain, with at most {MOST_INTERMEDIATES} intermediates.",
+        )
     found = _native.ask("inspect", encoded)
     for index, certificate in enumerate(found):
         if certificate is None:
@@ -69,17 +76,11 @@ def split_chain(path: Path) -> list[str]:
 
 
 def _read(value: Value) -> str:
-    try:
-        with value.file().open("rb") as file:
-            content = file.read(_LARGEST_FILE_BYTES + 1)
-    except OSError as error:
+    if not os.path.isfile(value.file()):  # noqa: PTH113 (it never raises)
         raise value.error(
-            f"{value.file()}: {error.strerror}", "A path counts from the file that names it."
-        ) from None
-    if len(content) > _LARGEST_FILE_BYTES:
-        raise value.error(f"{value.file()} is over 16 MB", "Give one server's chain.")
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_wide else "utf-8", errors="replace")
+            f"there is no file {value.file()}", "A path counts from the file that names it."
+        )
+    return text_files.read(value.file(), _LARGEST_FILE_MB, errors="replace")
 
 
 def _identify(key: str, catalogue: Catalogue) -> Algorithm | str:

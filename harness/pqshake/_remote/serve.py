@@ -42,7 +42,7 @@ def serve(experiment: Experiment, address: str, port: int, path: Path | None) ->
         raise InputError(
             "`stacks` are timed by the emulated link, and cannot be served. Remove them."
         )
-    _host.allow_many_open_files()
+    _host.allow_open_files(64 + 8 * len(experiment.handshakes))
     with ExitStack() as resources:
         listener = resources.enter_context(_listen(address, port, len(experiment.handshakes)))
         rehearsals = rehearsal.rehearse_all(experiment)

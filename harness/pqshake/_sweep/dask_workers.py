@@ -68,7 +68,8 @@ def connect(sweep: Sweep) -> Iterator[DaskWorkers]:
         from distributed import Client
     except ImportError:
         raise RunError(
-            "--scheduler needs Dask. Run `make build-cluster` on each machine."
+            "--scheduler needs Dask. On each machine, run `make build-cluster` or install the "
+            "`cluster` extra."
         ) from None
     try:
         client = Client(address, timeout=10)

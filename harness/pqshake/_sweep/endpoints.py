@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -17,7 +17,9 @@ from pqshake_emulation.programs import URGENT, Program
 FIRST_PORT = 10_000
 EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 # A handshake that computes for longer gives way to the others, with or without root.
-_SLOW_MS, _SLOW_NICENESS = 20, 19
+_SLOW_MS = 20
+# Any nicer, and it would share its core with the idle thread that keeps that core awake.
+_BELOW_REAL_TIME, _BELOW_ORDINARY = -10, 4
 
 
 class Channel(Protocol):
@@ -87,8 +89,13 @@ def start_program(
 
 
 def set_priority(program: Program, cpu_ms: float) -> bool:
-    """True if it is real-time."""
-    if cpu_ms < _SLOW_MS:
-        return program.make_urgent(URGENT)
-    os.setpriority(os.PRIO_PROCESS, program.pid, _SLOW_NICENESS)
-    return False
+    """True if the host grants real-time priority."""
+    has_priority = program.make_urgent(URGENT)
+    if cpu_ms >= _SLOW_MS:
+        # The kernel would throttle a long real-time computation, and the link with it.
+        os.sched_setscheduler(program.pid, os.SCHED_OTHER, os.sched_param(0))
+        with suppress(PermissionError):
+            os.setpriority(
+                os.PRIO_PROCESS, program.pid, _BELOW_REAL_TIME if has_priority else _BELOW_ORDINARY
+            )
+    return has_priority

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._sweep.pacing import MOST_IN_FLIGHT, USUAL_LOAD, cores_for, host_cost_ms
@@ -16,6 +17,8 @@ from pqshake_emulation.shape import DOWN, Shape
 _SAMPLES_PER_BLOCK = 5000
 _LANES_PER_NETWORK = 1024
 _LANES_IN_ALL = 4096
+_LEAST_LANES = 4
+_SPARE_FILES, _FILES_PER_HANDSHAKE = 64, 8
 _SETUP_SECONDS = 5
 # A core that has just been idle is slower than one in a rehearsal.
 _COLD_CORE_FACTOR = 1.3
@@ -47,7 +50,12 @@ def lanes(experiment: Experiment, concurrency: int | None) -> dict[Shape, int]:
     cells = Counter(cell.network for cell in experiment.cells)
     # A lane drains for about as long as it was used.
     wanted = 2 * concurrency + 2 if concurrency else _LANES_PER_NETWORK
-    most = min(wanted, max(4, _LANES_IN_ALL // len(cells)))
+    # The runner has some files open for each handshake, and an endpoint one for each lane.
+    needed = _SPARE_FILES + max(
+        _FILES_PER_HANDSHAKE * len(experiment.handshakes), _LEAST_LANES * len(cells)
+    )
+    in_all = min(_LANES_IN_ALL, _host.allow_open_files(needed) - _SPARE_FILES)
+    most = min(wanted, max(_LEAST_LANES, in_all // len(cells)))
     return {network: min(most, count * experiment.samples) for network, count in cells.items()}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pqshake import _native
+from pqshake import _host, _native
 from pqshake._config.experiment import Experiment
 from pqshake._config.handshake import Handshake
 from pqshake._errors import RunError
@@ -64,6 +64,9 @@ def rehearse_all(experiment: Experiment) -> dict[Handshake, Rehearsal]:
     handshakes = experiment.handshakes
     rehearsals = dict(zip(handshakes, _native.on_every_core(_rehearse, handshakes), strict=True))
     failed = [handshake for handshake in handshakes if rehearsals[handshake].error]
+    if failed:
+        # It may only be that their keys could not be stored.
+        _host.check_cache()
     if len(failed) == len(handshakes) or not all(handshake.has_plugin for handshake in failed):
         raise RunError(errors(experiment, rehearsals))
     return rehearsals

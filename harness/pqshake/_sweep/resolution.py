@@ -8,6 +8,8 @@ from pqshake._console import warn
 from pqshake._errors import InputError
 from pqshake_emulation.shape import Shape
 
+_MOST_SAMPLES_IN_ALL = 1_000_000_000
+
 
 def resolve(
     path: Path, samples: int | None = None, *, strict: bool = False, server: str | None = None
@@ -27,4 +29,10 @@ def resolve(
         if any(cell.network != Shape() for cell in experiment.cells):
             warn(f"{path}: `network` is left aside, since the path to {server} stands in for it.")
         experiment = experiment.towards(server)
-    return replace(experiment, samples=samples or experiment.samples)
+    samples = samples or experiment.samples
+    if (total := samples * len(experiment.cells)) > _MOST_SAMPLES_IN_ALL:
+        raise InputError(
+            f"{path}: samples: that is {total:,} in all, and a run may have "
+            f"{_MOST_SAMPLES_IN_ALL:,}. Take fewer, or split the experiment."
+        )
+    return replace(experiment, samples=samples)

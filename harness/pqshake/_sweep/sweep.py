@@ -93,7 +93,6 @@ class Sweep:
         return {self.experiment.handshakes[each]: why for each, why in dead.items()}
 
     def _build_network(self, resources: ExitStack) -> Testbed | RealPath:
-        _host.allow_many_open_files()
         options, done = self.options, self.remaining.is_done
         if self.experiment.server:
             return RealPath(resources, self.experiment, options)

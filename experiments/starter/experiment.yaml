@@ -1,0 +1,24 @@
+# yaml-language-server: $schema=experiment.schema.json
+#
+#   pqshake run experiment.yaml --dry-run    lists the cells, and how long they will take
+#   pqshake run experiment.yaml              measures them; under sudo, with less noise
+name: default
+
+# More algorithms than `pqshake algorithms` lists.
+algorithms: algorithms.yaml
+
+# A list is an axis, and every combination is measured. The first is the baseline.
+handshakes:
+  kex: [X25519, X25519MLKEM768]
+  auth: [ECDSA-P256, RSA-2048, ML-DSA-44, ML-DSA-87]  # try Next-Signature, from algorithms.yaml
+  # intermediates: [1, 2]
+  # response: [1kB, 100kB]
+
+network:
+  rtt: [31ms, 100ms]
+  loss: [0%, 1%, 3%, 5%]  # in each direction
+  # bandwidth: {down: 20Mbit, up: 2Mbit}
+  # profile: 4g  # or fibre, cable, 3g, lte-m, geo, leo; keys beside it override it
+
+# For each cell. A median needs 6, p95 needs 72, and p99 needs 368.
+samples: 500

@@ -1,0 +1,43 @@
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument
+
+from pqshake._errors import InputError
+from pqshake._paths import SHIPPED
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where they go.")] = Path(),
+) -> None:
+    """Write a starter experiment and catalogue, with schemas for your editor."""
+    from pqshake import _host
+    from pqshake._config import json_schema
+    from pqshake._console import say
+    from pqshake_analysis.store import write_text
+
+    files = {}
+    for name, described in (
+        ("experiment", json_schema.experiment()),
+        ("algorithms", json_schema.catalogue()),
+    ):
+        files[folder / f"{name}.yaml"] = (SHIPPED / f"experiments/starter/{name}.yaml").read_text()
+        files[folder / f"{name}.schema.json"] = json.dumps(described) + "\n"
+    if taken := next(filter(os.path.lexists, files), None):
+        raise InputError(f"{taken}: it exists, and nothing is overwritten. Name another folder.")
+    _host.make_folder(folder)
+    for path, text in files.items():
+        write_text(path, text)
+        print(path)
+    say(f"Next: pqshake run {folder / 'experiment.yaml'}")
+
+
+def schema(
+    of: Annotated[Literal["experiment", "catalogue"], Argument(help="Which file.")] = "experiment",
+) -> None:
+    """Print a JSON Schema, for editors."""
+    from pqshake._config import json_schema
+
+    print(json.dumps(getattr(json_schema, of)(), indent=1))

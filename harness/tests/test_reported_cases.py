@@ -1,0 +1,46 @@
+"""Inputs that tripped the users of similar tools. More are among the tests of their topics."""
+
+import re
+
+import pytest
+
+from pqshake_analysis import flights
+from pqshake_analysis.report import write_report, write_tables
+
+CASES = """
+handshakes:
+  - {kex: X448MLKEM1024, auth: Ed25519}
+  - {kex: X25519, auth: SLH-DSA-SHA2-128f, ca: Ed25519, stack: [openssl, lab]}
+  - {kex: X25519, auth: ECDSA-P256, root: SLH-DSA-SHA2-128f}
+  - {kex: X25519MLKEM768, auth: ECDSA-P256}
+network: {mtu: [1280, 1500]}
+samples: 1
+"""
+
+
+@pytest.fixture(scope="module")
+def cases(measure):
+    return measure(CASES)
+
+
+def test_an_unregistered_hybrid_and_long_signatures_complete(cases):
+    assert cases.samples["status"].tolist() == ["ok"] * 10
+
+
+def test_the_segments_of_each_flight_are_shown(cases):
+    hellos = flights.flights(cases).query("kex == 'X25519MLKEM768' and flight == 1")
+    assert hellos.set_index("mtu")["segments"].to_dict() == {1280: 2, 1500: 1}
+
+
+@pytest.mark.parametrize("samples", [1, 5])
+def test_few_slow_samples_leave_no_nan_and_no_p99(measure, samples):
+    results = measure(
+        f"handshakes: {{kex: X25519, auth: SLH-DSA-SHA2-128s, ca: Ed25519}}\nsamples: {samples}"
+    )
+    write_tables(results)
+    write_report(results)
+    assert results.summary()["p99"].isna().all()
+    for path in results.folder.glob("*.*"):
+        assert not re.search(
+            r"\b(nan|inf|infinity)\b", re.sub(r"base64,[^\"]*", "", path.read_text()), re.I
+        ), path

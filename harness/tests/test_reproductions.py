@@ -1,0 +1,73 @@
+"""Each paper's own files and algorithms, with a sample or two, and then its notebook."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import pqshake
+from pqshake import _reproduction
+from pqshake._capacity.run import Loads
+from pqshake._sweep import run
+from pqshake_analysis import papers, report_figures
+
+NOTEBOOKS = Path(__file__).parents[2] / "analysis/notebooks"
+# The claims that hang on sizes and round trips, which a few samples settle.
+SETTLED = {
+    "pst2020": ["Without loss, a handshake takes two"],
+    "sikeridis2020": ["The post-quantum chains have", "A stock client refuses Rainbow"],
+    "kemtls2020": ["The sizes are as published", "At its smallest"],
+    "kemtls-pdk2021": ["The sizes are as published", "The server is proved", "A mutual KEMTLS"],
+    "celi2021": ["KEMTLS's handshake ends", "Mutual KEMTLS takes"],
+    "optls2018": ["The server sends least"],
+    "kasper2011": ["The optimised P-224"],
+}
+# Where the file has more of them than the comparison needs.
+NETWORKS = {
+    "pst2020": {(5.6, 0), (5.6, 5), (31.2, 5), (195.7, 0), (195.7, 10)},
+    "pst2020-pages": {(6.2, 0)},
+    "sikeridis2020": {(11, 0)},
+}
+
+
+def narrowed(experiment):
+    wanted = NETWORKS.get(experiment.name.removesuffix("-quick"))
+    cells = [
+        cell
+        for cell in experiment.cells
+        if not wanted or (cell.network.rtt_ms, cell.network.loss_pct) in wanted
+    ]
+    cells = tuple(replace(cell, number=number) for number, cell in enumerate(cells))
+    return replace(experiment, cells=cells, timeout_ms=2500)
+
+
+def test_the_list_names_every_paper(cli):
+    listed = [line.split()[0] for line in cli("reproduce", "--list").stdout.splitlines()]
+    assert listed == list(papers.NAMES) == list(SETTLED)
+
+
+@pytest.mark.parametrize("name", SETTLED)
+def test_a_paper_is_reproduced_and_its_notebook_runs(name, monkeypatch, tmp_path):
+    resolve, samples = run.resolve, 6 if name == "pst2020" else 1
+    monkeypatch.setattr(run, "resolve", lambda *given, **more: narrowed(resolve(*given, **more)))
+    monkeypatch.setitem(
+        _reproduction.PAPERS, name, replace(_reproduction.PAPERS[name], quick_samples=samples)
+    )
+    monkeypatch.setitem(_reproduction._LOADS, False, Loads([2], (), 0.2))
+    monkeypatch.setattr(_reproduction, "_QUICK_PAGE_SAMPLES", 1)
+    monkeypatch.setattr(_reproduction, "_SECONDS_PER_OPERATION", 0.01)
+    # Every report has these, and they are slow to draw.
+    monkeypatch.setattr(report_figures, "sections", lambda *_: [])
+    claims = pqshake.reproduce(name, tmp_path).claims()
+    for start in SETTLED[name]:
+        assert claims["verdict"][claims["claim"].str.startswith(start)].tolist() == ["holds"], (
+            claims.to_string()
+        )
+    assert "Beside the paper" in (tmp_path / "report.html").read_text()
+
+    monkeypatch.setenv("PQSHAKE_RUN", str(tmp_path))
+    cells, variables = json.loads((NOTEBOOKS / f"{name}.ipynb").read_text())["cells"], {}
+    for cell in cells:
+        exec("".join(cell["source"]) * (cell["cell_type"] == "code"), variables)
+    assert variables["results"].folder == tmp_path

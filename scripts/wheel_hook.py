@@ -1,0 +1,37 @@
+"""Builds the native programs into the wheel, so that installing it needs no compiler."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+_PROGRAMS = ("pqshake-endpoint", "pqshake-link", "libpqshake_provider.so")
+_PLUGINS = ("liboqs-0.7.1", "liboqs-0.4.0", "pqclean-r2", "csidh")
+
+
+class NativePrograms(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            return
+        root, included = Path(self.root), build_data["force_include"]
+        for path in [root / "algorithms.yaml", *root.glob("experiments/**/*.yaml")]:
+            included[str(path)] = f"pqshake/_shipped/{path.relative_to(root)}"
+        if sys.platform != "linux" or os.environ.get("PQSHAKE_ANALYSIS_ONLY"):
+            return
+        for step in (
+            ["install-system-packages", "build", "check"],
+            ["as-caller", "scripts/build-programs", "retired"],
+        ):
+            if subprocess.run([f"scripts/{step[0]}", *step[1:]], cwd=root).returncode:
+                sys.exit("To read results and measure nothing, set PQSHAKE_ANALYSIS_ONLY=1.")
+        for name in _PROGRAMS:
+            included[str(root / "target/release" / name)] = f"pqshake_emulation/_programs/{name}"
+        for path in (root / ".native" / name / f"{name}.so" for name in _PLUGINS):
+            if path.exists():
+                included[str(path)] = f"pqshake/_shipped/{path.relative_to(root)}"
+        platform = sysconfig.get_platform().replace("-", "_")
+        build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
