@@ -1,18 +1,65 @@
-"""Draws the manual's figures from runs of the shipped experiments, in the folder that is named."""
+"""From the runs in the folder that is named: the manual's figures, and its page of papers."""
 
+import os
 import sys
 from pathlib import Path
 
-import matplotlib as mpl
+import nbformat
+from nbclient import NotebookClient
 
 import pqshake
-from pqshake_analysis import figures
+from pqshake_analysis import findings, papers, series, text_tables
+from pqshake_analysis.figures import canvas, charts
 
-runs = Path(sys.argv[1])
-default = pqshake.load(runs / "default").summary()
-kemtls = pqshake.load(runs / "kemtls").summary("response_ms")
-kemtls["label"] = kemtls["protocol"]
-with mpl.rc_context(figures.STYLE):
-    for name, summary, panels in (("default", default, "rtt_ms"), ("kemtls", kemtls, "kex")):
-        figure = figures.against_loss(summary, list(summary["label"].unique()), panels)
-        (Path(__file__).parent / "figures" / f"{name}.svg").write_bytes(figures.to_svg(figure))
+DOCS = Path(__file__).parent
+INTRODUCTION = """\
+# Papers
+
+`pqshake reproduce NAME` repeats a paper's experiment with its own algorithms, in a few minutes. Its
+report has the paper's figures and tables from your samples, beside the published values. `--full`
+takes the paper's grid and number of samples, and hours. Each is an ordinary file in
+`experiments/NAME`, with a notebook in `analysis/notebooks`.
+
+`make figures` wrote this page from the quick forms, on {cpu}. A verdict on
+computation may differ on another host.
+"""
+
+
+def draw_examples(runs: Path) -> None:
+    canvas.save(pqshake.load(runs / "default").plot(), DOCS / "figures/default.svg")
+    kemtls = pqshake.load(runs / "kemtls")
+    by_protocol = kemtls._cells.assign(label=kemtls._cells["protocol"], kex=None, auth=None)
+    cells = kemtls.summary("response_ms").merge(series.looks(by_protocol))
+    canvas.save(
+        charts.against(cells, "loss_pct", ["p50", "p95"], ["kex"]), DOCS / "figures/kemtls.svg"
+    )
+    penalties = findings.penalties(pqshake.load(runs / "pages").where(stack="openssl"))
+    canvas.save(
+        charts.against(penalties, "response_bytes", ["p50"], []), DOCS / "figures/pages.svg"
+    )
+
+
+def write_papers(runs: Path) -> None:
+    page = [INTRODUCTION.format(cpu=pqshake.load(runs / papers.NAMES[0])._manifest["host"]["cpu"])]
+    for name in papers.NAMES:
+        compared = papers.beside_its_paper(pqshake.load(runs / name))
+        main, verdicts = compared.exhibits[0], compared.verdicts()
+        canvas.save(main.content, DOCS / f"figures/{name}.svg")
+        table = text_tables.render([list(verdicts), *verdicts.to_numpy().tolist()], "markdown")
+        page += [f"## `{name}`\n", f"{compared.credit}\n", f"![{main.title}](figures/{name}.svg)\n"]
+        page += [f"*{main.title}. {main.method}*\n", table]
+        page += [f"Not built: {compared.not_built}.\n"] * bool(compared.not_built)
+    (DOCS / "papers.md").write_text("\n".join(page), encoding="utf-8")
+
+
+def execute_notebooks(runs: Path) -> None:
+    """Each is saved with its outputs in the folder of its run."""
+    for path in sorted(DOCS.parent.glob("analysis/notebooks/*.ipynb")):
+        folder = (runs / {"tour": "default"}.get(path.stem, path.stem)).absolute()
+        notebook = nbformat.read(path, 4)
+        NotebookClient(notebook).execute(env=os.environ | {"PQSHAKE_RUN": str(folder)})
+        nbformat.write(notebook, folder / path.name)
+
+
+for step in (draw_examples, write_papers, execute_notebooks):
+    step(Path(sys.argv[1]))

@@ -126,8 +126,8 @@ def curves(steps: pd.DataFrame) -> Figure:
             held_back = rows[rows["limit"].isin(["client", "link"])]
             axes.plot(held_back[_LOADS[loop]], held_back[column], **ringed)
         axes.set_ylabel(_ROWS[column])
-        canvas.use_log_scale_if_wide(axes, "x", 20)
-        if not (column.endswith("_ms") and canvas.use_log_scale_if_wide(axes, "y", 8)):
+        canvas.use_log_scale_if_wide([axes], "x", 20)
+        if not (column.endswith("_ms") and canvas.use_log_scale_if_wide([axes], "y", 8)):
             top = 1.1 * max(axes.dataLim.y1, 1)
             axes.set_ylim(-0.03 * top, top)
     for axes, loop in zip(grid[-len(loops) :], loops, strict=True):

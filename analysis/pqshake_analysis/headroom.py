@@ -69,7 +69,8 @@ def _growth(
         added = sum(map(sum, records(extra))) - sum(map(sum, records(0))) if chain else extra
         if not (is_eager and messages[-2:-1] and messages[-2]["message"] == "CertificateVerify"):
             return [max(writes[0] + added, 1), *writes[1:]]
-        total, proof = sum(writes) + added, sum(map(sum, records(0)[-2:]))
+        total = sum(writes) + added
+        proof = sum(each["bytes"] for each in messages[-2:]) + _SEALED_BYTES
         return [total - proof, proof] if total - proof > _BUFFER_BYTES else [total]
 
     is_eager = chain is not None and cell["flush"] == "library"

@@ -57,6 +57,9 @@ def in_words(sent: Sequence[Segment]) -> Iterator[str]:
             f"The {sender}'s {earlier.name} of {earlier.sent_ms:.1f} ms {fate}. It went again "
             f"{each.wait_ms:.0f} ms later: {each.cause}."
         )
+    for direction, sender in enumerate(("client", "server")):
+        if sum(each.is_syn and each.direction == direction for each in sent) > 2:
+            yield f"Having opened three times, the {sender} starts with a window of one segment."
 
 
 def _shares_bytes(one: Segment, other: Segment) -> bool:
@@ -68,15 +71,15 @@ def _shares_bytes(one: Segment, other: Segment) -> bool:
 def _cause(
     segment: Segment, earlier: Segment, own: Sequence[Segment], before: Sequence[Segment]
 ) -> str:
-    if segment.is_syn:
-        return "the SYN timer"
     heard = [each for each in before if each.direction != segment.direction and each.arrived_ms]
     arrivals = [
         each.arrived_ms for each in heard if each.arrived_ms and each.arrived_ms <= segment.sent_ms
     ]
     quiet_ms = segment.sent_ms - max(arrivals, default=0)
     if quiet_ms < _PROMPT_MS:
-        return "fast retransmit"
+        return "the answer to another SYN" if segment.is_syn else "fast retransmit"
+    if segment.is_syn:
+        return "the SYN timer"
     acknowledged = max((each.acknowledged for each in heard), default=0)
     is_last = segment.offset + segment.length >= max(each.offset + each.length for each in own)
     is_short = segment.sent_ms - earlier.sent_ms < _SHORTEST_TIMEOUT_MS

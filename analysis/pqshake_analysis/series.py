@@ -10,7 +10,7 @@ from pqshake_analysis import views
 
 # Okabe and Ito's palette for colour-blind readers, with a darker yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#8C8C00")
-MARKERS = "os^Dv<>PXph*"
+MARKERS = "os^Dv<>PX*dp"
 DASHES = ("-", "--", "-.", ":")
 _NOT_SETTINGS = ("cell", "label", "link", "kex_impl", "auth_impl", *views.MARKS)
 
@@ -26,8 +26,12 @@ def looks(cells: pd.DataFrame, apart_from: str = "") -> pd.DataFrame:
     A series is a handshake; or all that differ only in `apart_from`, if that is one of their keys.
     """
     names = _names(cells, apart_from)
-    lead = max(("auth", "kex"), key=lambda column: cells[column].nunique())
-    coloured = cells[lead].fillna(names) if cells[lead].nunique() > 1 else names
+    pairs = cells[["kex", "auth"]].drop_duplicates()
+    kex, auth = (cells[key].map(pairs[key].value_counts()) for key in ("kex", "auth"))
+    # The colour is that of the algorithm which the fewest others share.
+    coloured = (
+        cells["auth"].where(auth < kex, cells["kex"]).fillna(names) if len(pairs) > 1 else names
+    )
     table = pd.DataFrame({"cell": cells["cell"], "series": names, "colour": coloured})
     table = views.marked(table.join(cells.filter(views.MARKS)), "series")[list(table.columns)]
     table["colour"] = table["colour"].map(_colours(list(coloured.unique())))

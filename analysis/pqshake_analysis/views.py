@@ -39,7 +39,7 @@ NETWORK_COLUMNS = {
 
 def varying_network_columns(cells: pd.DataFrame) -> list[str]:
     """Less those that follow from a profile."""
-    groups = cells.groupby(cells["profile"].fillna("").astype(str))
+    groups = cells.groupby("profile", dropna=False)
     varying = [name for name in NETWORK_COLUMNS if groups[name].nunique(dropna=False).max() > 1]
     has_profiles = len(groups) > 1
     if has_profiles and cells["profile"].isna().any():

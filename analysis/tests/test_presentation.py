@@ -39,7 +39,10 @@ def test_each_kind_of_plot_is_as_wide_as_a_column_or_two_and_keeps_labels_as_tex
 
 def test_a_series_keeps_its_look_among_fewer_cells_and_differs_from_others_in_grey():
     whole = pqshake.load(FIXTURE)
-    lines = [results.plot().axes[0].lines for results in (whole, whole.where(cell=3))]
+    lines = [
+        results.plot().axes[0].lines
+        for results in (whole, whole.where(label=whole.summary()["label"][3]))
+    ]
     assert lines[0][1].get_color() == lines[1][0].get_color() != lines[0][0].get_color()
     assert series.looks(whole._cells)["marker"].nunique() == 2
 

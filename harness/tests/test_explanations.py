@@ -25,6 +25,7 @@ def grid(handshakes, rest):
 
 def test_the_parts_add_up_to_the_median(measure):
     more = {
+        "held": "auth: ML-DSA-87, cached: intermediates",
         "slow": "auth: SLH-DSA-SHA2-128f",
         "mutual": "protocol: kemtls, auth: ML-KEM-512, ca: ML-DSA-44, client_auth: ML-KEM-512",
         "retry": "auth: RSA-3072, offer: P-256",
@@ -39,10 +40,9 @@ def test_the_parts_add_up_to_the_median(measure):
         list(table["p50"]), rel=0.03
     )
     over = table.query("label == 'over'").to_dict("records")[0]
-    assert "larger than that: the leaf" not in (
-        words := "\n".join(explanation.in_words(results, over))
-    )
-    assert re.search(r"7,219  bytes in the intermediates \(`cached: intermediates`\)", words)
+    advice = "Each of these is larger than that: the intermediates (`cached: intermediates`)."
+    assert advice in "\n".join(explanation.in_words(results, over))
+    assert table.query("label == 'held'")["round_trips"].tolist() == [2, 2]
 
 
 def test_padding_to_just_under_the_spare_bytes_is_free_and_just_over_costs_a_round_trip(measure):

@@ -82,7 +82,7 @@ def test_an_ordinary_user_is_told_which_restriction_it_is(monkeypatch):
 
 
 def test_a_run_needs_no_ip_netns_and_makes_do_with_few_files(write, cli):
-    path = write(SHORT + "00\nnetwork: {rtt: 200ms}")
+    path = write(SHORT + "00\nnetwork: {rtt: 400ms}")
     script = "mount -t tmpfs -o ro none /run && ! ip netns add trial 2>/dev/null && ulimit -n 150"
     cli("run", path, "--out", path.parent / "out", before=within(script))
     assert pqshake.load(path.parent / "out")._manifest["invocations"][0]["most_in_flight"] <= 86

@@ -111,23 +111,32 @@ def keys_of(cells: pd.DataFrame) -> dict[str, dict[str, Any]]:
 
 
 def axis_label(column: str) -> str:
-    if column == "loss_pct":
-        return "loss each way (%)"
+    column = {"loss_pct": "loss each way_pct", "rtt_ms": "round trip_ms"}.get(column, column)
     units = {"_ms": " (ms)", "_pct": " (%)", "_mbit": " (Mbit/s)"}
     suffix = next((suffix for suffix in units if column.endswith(suffix)), "")
     return (column.removesuffix(suffix) + units.get(suffix, "")).replace("_", " ")
 
 
-def use_log_scale_if_wide(axes: Axes, which: str, ratio: float) -> bool:
-    low, high = getattr(axes.dataLim, f"interval{which}")
-    if not (math.isfinite(high) and high > ratio * low > 0):
+def use_log_scale_if_wide(panels: Sequence[Axes], which: str, ratio: float) -> bool:
+    """In all of them or in none."""
+    ranges = [getattr(axes.dataLim, f"interval{which}") for axes in panels]
+    if any(low <= 0 for low, _ in ranges) or not any(high > ratio * low for low, high in ranges):
         return False
-    getattr(axes, f"set_{which}scale")("log")
-    axis: Axis = getattr(axes, f"{which}axis")
-    is_crowded = high / low > (20 if which == "x" else 300)
-    axis.set_major_locator(LogLocator(subs=(1,) if is_crowded else (1, 3), numticks=10))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _brief(value)))
-    axis.set_minor_formatter(NullFormatter())
+    for axes, (low, high) in zip(panels, ranges, strict=True):
+        if math.isfinite(high):
+            getattr(axes, f"set_{which}scale")("log")
+            axis: Axis = getattr(axes, f"{which}axis")
+            is_narrow = which == "x" and axes.get_position().width < 0.2
+            steps = (
+                (1,)
+                if high / low > (20 if is_narrow else 300)
+                else (1, 3)
+                if high / low > 8
+                else (1, 2, 3, 5)
+            )
+            axis.set_major_locator(LogLocator(subs=steps, numticks=10))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: _brief(value)))
+            axis.set_minor_formatter(NullFormatter())
     return True
 
 

@@ -1,6 +1,7 @@
 """The figures of a run. Cells come as rows of its summary, with their `series.looks`."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,12 @@ def against(
         if not is_number:
             axes.tick_params(axis="x", labelrotation=90)
         else:
-            canvas.use_log_scale_if_wide(axes, "x", 45)
-        if not canvas.use_log_scale_if_wide(axes, "y", 40) and axes.dataLim.y0 >= 0:
-            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+            canvas.use_log_scale_if_wide([axes], "x", 45)
         canvas.note_if_empty(axes, bool(panel[percentile].isna().all()))
+    for first in range(0, len(grid), len(split)):
+        if not canvas.use_log_scale_if_wide(alike := grid[first : first + len(split)], "y", 40):
+            for axes in (each for each in alike if each.dataLim.y0 >= 0):
+                axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     return figure
 
 
@@ -83,7 +86,7 @@ def side_by_side(cells: pd.DataFrame) -> Figure:
             axes.errorbar(value, rows, xerr=spread, **style)
     axes.set_yticks(rows, [canvas.wrapped(name, 70) for name in cells["series"]])
     axes.set(xlabel=canvas.axis_label(cells["metric"].iloc[0]), ylim=(len(cells) - 0.5, -0.5))
-    canvas.use_log_scale_if_wide(axes, "x", 20)
+    canvas.use_log_scale_if_wide([axes], "x", 20)
     canvas.note_if_empty(axes, not axes.containers)
     return figure
 
@@ -109,7 +112,7 @@ def distributions(cells: pd.DataFrame, samples: pd.DataFrame, by: Sequence[str])
                 axes.step(times, shares, where="post", markevery=marks, **canvas.line(cell))
         axes.set(title=canvas.wrapped(title, 28), xlabel=canvas.axis_label(metric), ylim=(0, 101))
         axes.set_ylabel("share of samples (%)" * (place % columns == 0))
-        canvas.use_log_scale_if_wide(axes, "x", 8)
+        canvas.use_log_scale_if_wide([axes], "x", 8)
         canvas.note_if_empty(axes, not axes.lines)
     return figure
 
@@ -179,8 +182,8 @@ def stacked(parts: pd.DataFrame, unit: str) -> Figure:
 def scatter(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> Figure:
     split = panels(cells, by)
     keys: dict[str, Any] = {
-        name: key | {"linestyle": "", "markersize": 4.5}
-        for name, key in canvas.keys_of(cells).items()
+        name: key | {"linestyle": "", "markersize": 4.5, "marker": marker}
+        for (name, key), marker in zip(canvas.keys_of(cells).items(), cycle(MARKERS))
     }
     figure, grid = canvas.grid(len(split), min(len(split), 2), keys, 2.4)
     for axes, (title, panel) in zip(grid, split, strict=True):
@@ -191,8 +194,7 @@ def scatter(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> Figure:
             xlabel=canvas.axis_label(x),
             ylabel=canvas.axis_label(y),
         )
-        canvas.use_log_scale_if_wide(axes, "x", 15)
-        canvas.use_log_scale_if_wide(axes, "y", 15)
+    canvas.use_log_scale_if_wide(grid, "x", 15)
     return figure
 
 

@@ -23,7 +23,7 @@ pub struct Rehearsal {
     /// Both ends, the response included.
     total_bytes: usize,
     /// The certificates that the server would send, before any compression.
-    chain_bytes: usize,
+    certificate_bytes: Vec<usize>,
     cpu_ms: f64,
     /// With a key log, also all that each end wrote, in base64.
     key_log: Option<String>,
@@ -44,8 +44,8 @@ pub fn run(settings: &Settings) -> Result<Rehearsal> {
     if tls.uses_ticket() {
         exchange(settings, &stacks, true).context("fetching a ticket")?;
     }
-    let chain_bytes = tls.server()?.sent().iter().map(|sent| sent.encode().len()).sum();
-    Ok(Rehearsal { chain_bytes, ..exchange(settings, &stacks, false)? })
+    let certificate_bytes = tls.server()?.sent().iter().map(|sent| sent.encode().len()).collect();
+    Ok(Rehearsal { certificate_bytes, ..exchange(settings, &stacks, false)? })
 }
 
 fn exchange(

@@ -4,15 +4,15 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import pairwise
 from typing import Any
 
 from pqshake import _implementations, _native
 from pqshake._config.algorithm import Algorithm
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._config.handshake import RSA_TRANSPORT, Handshake
+from pqshake._config.handshake import Handshake
 from pqshake._remote.path import RealPath
 from pqshake._sweep import folder
+from pqshake._sweep.flight_parts import shrinkable_parts
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.calibration import Check
 from pqshake_emulation.shape import Shape
@@ -118,39 +118,8 @@ def _writes(handshake: Handshake, rehearsal: Rehearsal) -> dict[str, Any]:
         "flights": rehearsal.flights,
         "shares": [[round(share, 3) for share in flight] for flight in rehearsal.shares],
         "awaited_flights": rehearsal.awaited_flights,
-        "parts": _shrinkable_parts(handshake),
+        "parts": shrinkable_parts(handshake, rehearsal),
     }
-
-
-def _shrinkable_parts(handshake: Handshake) -> list[tuple[str, int, str]]:
-    """The keys and signatures that the server sends: name, bytes, and the setting for each."""
-    if not handshake.levels or handshake.cached == "leaf" or handshake.resumption != "none":
-        return []
-    *issuers, leaf = map(_implementations.sizes, handshake.levels)
-    signature = issuers[-1].output
-    sent = [] if handshake.cached == "intermediates" else list(pairwise(issuers))
-    proof = _implementations.sizes(prover := handshake.credential or handshake.levels[-1])
-    parts = [
-        (
-            "the intermediates",
-            sum(by.output + own.public_key for by, own in sent),
-            "cached: intermediates",
-        ),
-        ("the leaf's key", leaf.public_key, "auth"),
-        ("the signature on the leaf", signature, "ca"),
-        ("the SCTs", handshake.scts * signature, "scts"),
-        ("the OCSP staple", handshake.ocsp * signature, "ocsp"),
-        ("the padding", handshake.padding_bytes, "padding"),
-        (
-            "the credential",
-            (proof.public_key + leaf.output) * bool(handshake.credential),
-            "credential",
-        ),
-        ("the handshake's signature", proof.output * prover.signs, "auth"),
-    ]
-    if handshake.kex and handshake.kex != RSA_TRANSPORT:
-        parts.append(("the key share", _implementations.sizes(handshake.kex).output, "kex"))
-    return [part for part in parts if part[1]]
 
 
 def _columns(cell: Cell, link: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Rehearsal:
     awaited_flights: int = 0
     messages: Sequence[Mapping[str, Any]] = ()
     total_bytes: int = 0
-    chain_bytes: int = 0
+    certificate_bytes: Sequence[int] = ()
     cpu_ms: float = 0
     error: str | None = None
 
@@ -90,9 +90,10 @@ def warnings(experiment: Experiment, rehearsals: Mapping[Handshake, Rehearsal]) 
                 f"initcwnd {network.initcwnd} is not reached: the receiver's window holds a "
                 "first flight to about 64 kB, as it does with stock Linux clients."
             )
-        if rehearsal.chain_bytes > _LARGEST_STOCK_CHAIN_BYTES and cell.handshake.cached != "leaf":
+        chain_bytes = sum(rehearsal.certificate_bytes)
+        if chain_bytes > _LARGEST_STOCK_CHAIN_BYTES and cell.handshake.cached != "leaf":
             found.append(
-                f"{cell.label}: its chain has {rehearsal.chain_bytes:,} bytes. It completes here, "
+                f"{cell.label}: its chain has {chain_bytes:,} bytes. It completes here, "
                 "but stock clients refuse one over 100 KiB."
             )
     return list(dict.fromkeys(found))

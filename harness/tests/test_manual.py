@@ -1,0 +1,64 @@
+"""The manual's examples run, and what it names is there."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from pqshake import _cli
+from pqshake._config.experiment import read_experiment
+
+CHECKOUT = Path(__file__).parents[2]
+PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_getting_started_from_top_to_bottom(tmp_path, monkeypatch, capsys):
+    page = CHECKOUT / "docs/getting-started.md"
+    (experiment,) = blocks(page, "yaml")
+    monkeypatch.chdir(tmp_path)
+    Path("mine.yaml").write_text(experiment.replace("samples: 1000", "samples: 6\ntimeout: 4s"))
+    for line in "".join(blocks(page, "sh")).splitlines():
+        monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
+        with pytest.raises(SystemExit) as ending:
+            _cli.main()
+        assert not ending.value.code, (line, capsys.readouterr().err)
+    exec(blocks(page, "python")[0], {})
+    assert {"loss.pdf", "cdf.png"} <= {path.name for path in tmp_path.iterdir()}
+    assert "24 cells" in capsys.readouterr().err
+
+
+def test_every_experiment_in_it_resolves_and_other_programs_run(
+    write, measure, openssl, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(Path(openssl).parent), prepend=":")
+    texts = [text for page in PAGES for text in blocks(page, "yaml") if "handshakes:" in text]
+    assert len(texts) >= 3
+    for text in texts:
+        assert not read_experiment(write(text)).skipped
+    (with_stacks,) = (text for text in texts if "stacks:" in text)
+    assert set(measure(with_stacks, samples=1).samples["status"]) == {"ok"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_commands_options_and_links_exist(page):
+    text, commands = page.read_text(), typer.main.get_command(_cli.app).commands
+    typed = "".join(f"`{line}\n" for block in blocks(page, "sh") for line in block.splitlines())
+    for name, rest in re.findall(r"[`/]pqshake ([a-z]+)([^`#\n]*)", text + typed):
+        known = {option for parameter in commands[name].params for option in parameter.opts}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= known
+    for target in re.findall(r"`(?:sudo )?make ([a-z-]+)", text):
+        assert f"\n{target}:" in (CHECKOUT / "Makefile").read_text()
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE
+        )
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
+        ]
