@@ -64,11 +64,11 @@ def write(tmp_path_factory):
 def measure(write):
     """A real run, without the report."""
 
-    def measure(text, **settings):
+    def measure(text, samples=None, **settings):
         path = write(text)
         options = Options(out=path.parent / "out", let_cores_sleep=IN_GUEST, **settings)
         options.out.mkdir()
-        prepare(resolve(path, options.samples), options).measure()
+        prepare(resolve(path, samples), options).measure()
         return Results(options.out)
 
     return measure

@@ -26,13 +26,10 @@ class Table:
     """A summary.csv in the place of a run."""
 
     def __init__(self, path: Path) -> None:
-        self.folder, text = path, text_files.read(path)
-        try:
-            table = pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""])
-        except ValueError as error:
-            raise InputError(
-                f"{path}: it is not a table ({str(error).strip()}). {_EXPORT}"
-            ) from None
+        self.folder = path
+        # Through pandas's own reader, which knows numbers and truth values.
+        tidy = pd.DataFrame(record for _, record in text_files.records(path)).to_csv(index=False)
+        table = pd.read_csv(io.StringIO(tidy), keep_default_na=False, na_values=[""])
         if missing := {"cell", "label", "metric", "rtt_ms", "p50", "p50_low"} - set(table.columns):
             raise InputError(f"{path}:1: it has no column `{min(missing)}`. {_EXPORT}")
         for name in table.filter(regex=r"^(p\d|min$|max$|mean$)|_(ms|pct|bytes)$"):
@@ -41,7 +38,7 @@ class Table:
                     pd.to_numeric(table[name], errors="coerce").isna() & table[name].notna()
                 ]
             ):
-                raise InputError(f"{path}:{bad[0] + 2}: `{name}` is not a number. {_EXPORT}")
+                raise InputError(f"{path}: row {bad[0] + 1}: `{name}` is not a number. {_EXPORT}")
         later = {name: v for name, v in schema.LATER_CELL_COLUMNS.items() if name not in table}
         self._table = table.assign(**later).replace(r"^'(?=[=+\-@])", "", regex=True)
 

@@ -82,10 +82,10 @@ def test_every_format_gets_the_same_tables_and_plots(cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("0;63,9;64,1\n", ":1: expected values with commas"),
+        ("0;63,9;64,1\n", ":1: `63,9` is not a number.*decimal point"),
         ("0,1,2\n0,3,4\n", ":2: it repeats the cell of"),
         ("0,1,2\n1,3,nan\n", ":2: `nan` is not a number"),
-        ("0,1,,2\n", ":1: `` is not a number"),
+        ("0,1,,2\n", ":1: an empty value is not a number"),
         ("pktloss,percent05\n0,1,2\n", ":2: it has 3 values under 2 names"),
     ],
 )

@@ -30,10 +30,11 @@ def run(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None)
     """
     _require_linux()
     from pqshake._sweep.options import Options
+    from pqshake._sweep.resolution import resolve
     from pqshake._sweep.run import run_experiment
 
     with _as_public_errors():
-        return run_experiment(Path(path), Options(out=None if out is None else Path(out)))
+        return run_experiment(resolve(Path(path)), Options(out=None if out is None else Path(out)))
 
 
 def reproduce(

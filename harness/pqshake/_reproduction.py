@@ -1,7 +1,7 @@
 """What each paper's reproduction runs, beside the experiment file in its folder."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -58,27 +58,23 @@ def reproduce(name: str, out: Path | None, *, is_full: bool) -> Results:
     if name not in PAPERS:
         raise InputError(f"Name a paper to reproduce: one of {', '.join(PAPERS)}.")
     paper, files = PAPERS[name], SHIPPED / "experiments" / name
-    options = Options(out, None if is_full else paper.quick_samples, concurrency=paper.concurrency)
+    has_quick_grid = not is_full and (files / "quick.yaml").exists()
+    path = files / ("quick.yaml" if has_quick_grid else "experiment.yaml")
+    experiment = resolve(path, None if is_full else paper.quick_samples)
 
-    def run_the_rest(experiment: Experiment, folder: Path) -> None:
+    def run_the_rest(folder: Path) -> None:
         if paper.timed is not None and not (folder / schema.SPEED).exists():
             _time_primitives(experiment, paper.timed, folder)
-        if (path := files / "pages.yaml").exists():
+        if (pages := files / "pages.yaml").exists():
             run_experiment(
-                path,
-                replace(
-                    options, out=folder / "pages", samples=None if is_full else _QUICK_PAGE_SAMPLES
-                ),
+                resolve(pages, None if is_full else _QUICK_PAGE_SAMPLES), Options(folder / "pages")
             )
-        if (path := files / "capacity.yaml").exists():
+        if (loaded := files / "capacity.yaml").exists():
             _try_a_stock_client(experiment, folder)
-            _load_the_server(resolve(path), _LOADS[is_full], folder / "capacity")
+            _load_the_server(resolve(loaded), _LOADS[is_full], folder / "capacity")
         write_manifest(folder, read_manifest(folder) | {"paper": name})
 
-    has_quick_grid = not is_full and (files / "quick.yaml").exists()
-    return run_experiment(
-        files / ("quick.yaml" if has_quick_grid else "experiment.yaml"), options, run_the_rest
-    )
+    return run_experiment(experiment, Options(out, concurrency=paper.concurrency), run_the_rest)
 
 
 def _time_primitives(experiment: Experiment, others: tuple[str, ...], folder: Path) -> None:

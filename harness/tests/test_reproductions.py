@@ -9,7 +9,6 @@ import pytest
 import pqshake
 from pqshake import _reproduction
 from pqshake._capacity.run import Loads
-from pqshake._sweep import run
 from pqshake_analysis import papers, report_figures
 
 NOTEBOOKS = Path(__file__).parents[2] / "analysis/notebooks"
@@ -39,7 +38,7 @@ def narrowed(experiment):
         if not wanted or (cell.network.rtt_ms, cell.network.loss_pct) in wanted
     ]
     cells = tuple(replace(cell, number=number) for number, cell in enumerate(cells))
-    return replace(experiment, cells=cells, timeout_ms=2500)
+    return replace(experiment, cells=cells, timeout_ms=2500, capture="none")
 
 
 def test_the_list_names_every_paper(cli):
@@ -49,8 +48,10 @@ def test_the_list_names_every_paper(cli):
 
 @pytest.mark.parametrize("name", SETTLED)
 def test_a_paper_is_reproduced_and_its_notebook_runs(name, monkeypatch, tmp_path):
-    resolve, samples = run.resolve, 6 if name == "pst2020" else 1
-    monkeypatch.setattr(run, "resolve", lambda *given, **more: narrowed(resolve(*given, **more)))
+    resolve, samples = _reproduction.resolve, 6 if name == "pst2020" else 1
+    monkeypatch.setattr(
+        _reproduction, "resolve", lambda *given, **more: narrowed(resolve(*given, **more))
+    )
     monkeypatch.setitem(
         _reproduction.PAPERS, name, replace(_reproduction.PAPERS[name], quick_samples=samples)
     )

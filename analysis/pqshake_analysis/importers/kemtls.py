@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from pqshake_analysis.errors import InputError
-from pqshake_analysis.importers.reading import Imported, columns, number, records
+from pqshake_analysis.importers.reading import Imported, columns, number
+from pqshake_analysis.text_files import records
 
 _NAME = re.compile(
     r"(?P<server>[^_]+(?:_[^_]+){1,3}?)(?:_clauth_(?P<client>[^_]+)_(?P<client_ca>[^_]+))?"

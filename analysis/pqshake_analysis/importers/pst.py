@@ -9,7 +9,8 @@ import pandas as pd
 
 from pqshake_analysis import text_files
 from pqshake_analysis.errors import InputError
-from pqshake_analysis.importers.reading import Imported, columns, number, records, rows
+from pqshake_analysis.importers.reading import Imported, columns, number
+from pqshake_analysis.text_files import records, rows
 
 _EMULATED = re.compile(r"(.+)_(\d+)p(\d+)ms\.csv", re.IGNORECASE)
 _INTERNET = re.compile(r"ab-(?:kex|sig)-L1-(.+)-([^-]+)-index(1k|10k|100k|1M)\.html\.csv")
@@ -35,11 +36,9 @@ def read(path: Path) -> Iterator[Imported]:
         network = {"rtt_ms": rtt_ms, "loss_pct": number(loss, place, 100), "loss_unit": "buffer"}
         return columns(name, **{role: name}, **network)
 
-    lines = list(rows(path))
-    if lines and "pktloss" not in map(str.lower, lines[0][1]):
+    lines = rows(path)
+    if "pktloss" not in map(str.lower, lines[0][1]):
         for place, (loss, *times) in lines:
-            while times and not times[-1]:
-                times.pop()
             if not times:
                 raise InputError(f"{place}: it has a loss rate and no samples. Remove the line.")
             samples = pd.DataFrame(

@@ -83,6 +83,8 @@ def compare(
             else "it has only the baseline"
         )
         raise InputError(f"{folder}: {cause}. Name a run of the same cells as OTHER.")
+    if unmatched := table["cell"][table["verdict"] == "no such cell"].nunique():
+        warn(f"{unmatched} cells have no counterpart with the same keys.")
     caption = f"{metric}, less that of {other or table['against'].iloc[0]}, with 95% intervals."
     sys.stdout.write(tables.render(table, comparison.readable(table), style, caption))
 

@@ -1,12 +1,15 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from pqshake._cli.options import Bundle, File, Link
 from pqshake._errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from pqshake._config.experiment import Experiment
 
 
 def run(
@@ -44,47 +47,42 @@ def run(
     ] = False,
 ) -> None:
     """Run or resume an experiment, and write its report."""
-    import pandas as pd
-
-    from pqshake._console import warn
-    from pqshake._sweep.options import Options
     from pqshake._sweep.resolution import resolve
-    from pqshake._sweep.run import prepare, run_experiment
-    from pqshake_analysis import tables, views
 
-    options = Options(
-        out,
-        samples,
-        link,
-        concurrency,
-        strict,
-        let_cores_sleep,
-        key_log,
-        scheduler,
-        workers,
-        server,
-        bundle,
-    )
     sharing = {"--scheduler": scheduler, "--workers": workers > 1}
     for one, is_given in sharing.items():
         for other, is_too in {**sharing, "--key-log": key_log, "--server": server}.items():
             if one != other and is_given and is_too:
                 raise InputError(f"{one} cannot be had with {other}. Leave one of them out.")
+    # Before the slow imports, so that a bad file is refused at once.
+    experiment = resolve(file, samples, strict=strict, server=server)
+    from pqshake._sweep.options import Options
+    from pqshake._sweep.run import prepare, run_experiment
+
+    options = Options(out, link, concurrency, let_cores_sleep, key_log, scheduler, workers, bundle)
     if dry_run:
-        experiment = resolve(file, samples, strict=strict, server=server)
-        for name, stack in experiment.stacks().items():
-            commands = (f"  {role}: {shlex.join(stack[role])}" for role in ("server", "client"))
-            warn("\n".join([f"This file runs commands, as you. For `{name}`:", *commands]))
-        cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)
-        unused = [name for name in cells if cells[name].isin([None, False, "none"]).all()]
-        hidden = {*unused, *views.MARKS} - {"cell", "rtt_ms", "loss_pct", "intermediates"}
-        view = views.as_text(views.marked(cells).drop(columns=list(hidden)))
-        sys.stdout.write(tables.render(cells, view, "table"))
+        _show(experiment)
         prepare(experiment, options)
         return
     try:
-        run_experiment(file, options)
+        run_experiment(experiment, options)
     except KeyboardInterrupt:
         raise RunError(
             "Interrupted. What was measured is kept; the same command resumes."
         ) from None
+
+
+def _show(experiment: "Experiment") -> None:
+    import pandas as pd
+
+    from pqshake._console import warn
+    from pqshake_analysis import tables, views
+
+    for name, stack in experiment.stacks().items():
+        commands = (f"  {role}: {shlex.join(stack[role])}" for role in ("server", "client"))
+        warn("\n".join([f"This file runs commands, as you. For `{name}`:", *commands]))
+    cells = pd.DataFrame(cell.columns() | cell.handshake.marks() for cell in experiment.cells)
+    unused = [name for name in cells if cells[name].isin([None, False, "none"]).all()]
+    hidden = {*unused, *views.MARKS} - {"cell", "rtt_ms", "loss_pct", "intermediates"}
+    view = views.as_text(views.marked(cells).drop(columns=list(hidden)))
+    sys.stdout.write(tables.render(cells, view, "table"))

@@ -9,13 +9,10 @@ from pqshake_emulation.testbed import LinkChoice
 @dataclass(frozen=True)
 class Options:
     out: Path | None = None
-    samples: int | None = None
     link: LinkChoice = "auto"
     concurrency: int | None = None
-    strict: bool = False
     let_cores_sleep: bool = False
     key_log: Path | None = None
     scheduler: str | None = None
     workers: int = 1
-    server: str | None = None
     bundle: Path | None = None

@@ -1,4 +1,4 @@
-"""`pqshake run`, from the file to the report."""
+"""`pqshake run`, from the experiment to the report."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -17,7 +17,6 @@ from pqshake._sweep.options import Options
 from pqshake._sweep.pacing import cores_for
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.remaining import Remaining
-from pqshake._sweep.resolution import resolve
 from pqshake._sweep.sweep import Sweep
 from pqshake_analysis.cautions import cautions
 from pqshake_analysis.results import Results, read_manifest
@@ -27,13 +26,12 @@ _LONG_SECONDS = 600
 
 
 def run_experiment(
-    path: Path, options: Options, then: Callable[[Experiment, Path], None] | None = None
+    experiment: Experiment, options: Options, then: Callable[[Path], None] | None = None
 ) -> Results:
     """`then` adds to a finished run's folder, before its report is written."""
     # Only a finished run needs matplotlib.
     from pqshake_analysis.report import write_report, write_tables
 
-    experiment = resolve(path, options.samples, strict=options.strict, server=options.server)
     folder = options.out or experiment.default_folder
     with folders.claim(folder):
         sweep = prepare(experiment, options)
@@ -43,7 +41,7 @@ def run_experiment(
             dead = (Cluster(sweep) if is_shared else sweep).measure()
         write_manifest(folder, _with_baseline(read_manifest(folder), experiment.baseline))
         if then and not (sweep and sweep.was_interrupted):
-            then(experiment, folder)
+            then(folder)
         results = Results(folder)
         write_tables(results)
         report = write_report(results)
