@@ -6,7 +6,7 @@ built by the same code as the experiment's and carry nothing else.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -53,10 +53,9 @@ def trials_for(shapes: Sequence[Shape], exchange_bytes: int) -> list[Trial]:
         rated = Shape(rtt_ms=10, bandwidth_down_mbit=down, bandwidth_up_mbit=up, mtu=shape.mtu)
         trials.append(_Rate(rated, exchange_bytes))
         if shape.loss:
-            lossy = Shape(rtt_ms=10, loss_pct=shape.loss_pct, loss_unit=shape.loss_unit)
-            trials.append(
-                _Loss(replace(lossy, burst_ms=shape.burst_ms, burst_packets=shape.burst_packets))
-            )
+            time, packets = shape.burst_ms, shape.burst_packets
+            lossy = Shape(rtt_ms=10, loss_pct=shape.loss_pct, burst_ms=time, burst_packets=packets)
+            trials.append(_Loss(lossy))
         if queue := shape.queue_packets:
             # Slow enough that the queue takes about half a second to empty.
             mbit = queue / 1000
@@ -78,7 +77,9 @@ def calibrate(
         groups: list[list[Train]] = []
         for trial, pool in chosen:
             for direction in _DIRECTIONS:
-                start_ms = groups[-1][-1].at_ms + 6 if groups else 0
+                # Delay probes are few, so those of all the trials can be under way together.
+                after_ms = groups[-1][-1].at_ms + 6 if groups else 0
+                start_ms = 1.1 * len(groups) if kind is _Delay else after_ms
                 groups.append(trial.trains(pool, direction, start_ms))
         expect(trial.shape for trial, _ in chosen)
         timings = probe.measure(groups)
@@ -97,7 +98,8 @@ class _Delay:
         return 64 if self.shape.jitter_ms else 1
 
     def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
-        gap_ms = 2 + 2 * self.shape.jitter_ms
+        # Far enough apart that one stall of the host cannot move the median.
+        gap_ms = 12 + 2 * self.shape.jitter_ms
         rounds = 6 if self.shape.jitter_ms else 15
         return [Train(pool, direction, start_ms + i * gap_ms, self.lanes) for i in range(rounds)]
 

@@ -128,5 +128,5 @@ def test_two_workers_share_a_run_one_is_killed_and_an_unlike_one_is_left_out(wri
 def test_workers_divide_one_hosts_cores(write, cli):
     path = write("handshakes: {protocol: raw, up: 1B, down: 1B}\nnetwork: {rtt: 2ms}\nsamples: 4")
     cli("run", path, "--out", path.parent / "out", "--workers", 2)
-    assert_whole(path.parent / "out", 4)
+    assert pqshake.load(path.parent / "out").samples["sample"].tolist() == [0, 1, 2, 3]
     assert len(list(path.parent.glob("out/captures/*"))) == 3

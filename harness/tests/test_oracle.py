@@ -78,9 +78,11 @@ def test_without_loss_medians_are_within_one_percent_or_half_a_millisecond(
     ],
 )
 def test_with_loss_the_distribution_is_within_sampling_error(measure, link, loss, up, down):
+    # The guest is slow.
+    count = 600 if link == "netem" and loss == 3 else ORACLE_SAMPLES
     units = [unit for unit in ("packet", "buffer") if (loss, unit, up, down) in WITH_LOSS]
     network = f"{{rtt: 31ms, loss: {loss}%, loss_unit: [{', '.join(units)}]}}"
-    samples = measure(raw([(up, down)], network, ORACLE_SAMPLES) + "timeout: 5s", link=link).samples
+    samples = measure(raw([(up, down)], network, count) + "timeout: 5s", link=link).samples
     assert list(samples["loss_unit"].unique()) == units
     for unit, times in samples.groupby("loss_unit")["handshake_ms"]:
         print(link, loss, unit, up, down, end=" ")
@@ -91,7 +93,9 @@ def assert_alike(times, *expected):
     *percentiles, clean = expected
 
     def margin(share):
-        return STANDARD_ERRORS * math.sqrt(2 * share * (1 - share) / ORACLE_SAMPLES)
+        return STANDARD_ERRORS * math.sqrt(
+            share * (1 - share) * (1 / ORACLE_SAMPLES + 1 / len(times))
+        )
 
     # The next step of the staircase is a quarter of a round trip away, or more.
     found_clean = (times < times.min() + 5).mean()
