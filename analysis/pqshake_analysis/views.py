@@ -134,7 +134,7 @@ def with_interval(value: float, low: float, high: float, decimals: int, sign: st
 
 
 def fixed(value: float, decimals: int, sign: str = "") -> str:
-    return UNKNOWN if pd.isna(value) else f"{value:{sign}.{decimals}f}"
+    return UNKNOWN if pd.isna(value) else f"{value:{sign}z.{decimals}f}"
 
 
 def name_of(cell: Mapping[Any, Any], network: Iterable[str]) -> str:

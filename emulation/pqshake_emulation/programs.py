@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from pqshake_emulation.errors import HostError
 
-URGENT, MOST_URGENT = 5, 10
+LESS_URGENT, URGENT, MOST_URGENT = 2, 5, 10
 _DEBIAN_PACKAGES = {"ip": "iproute2", "tc": "iproute2"}
 
 

@@ -168,7 +168,7 @@ def test_a_network_whose_lanes_are_all_taken_holds_up_no_other(measure, monkeypa
 def test_a_slow_signature_has_its_core_to_itself(measure):
     samples = measure(
         "algorithms: {Slow: {kind: signature,\n"
-        "  model: {public_key: 32B, signature: 64B, sign: 40ms, verify: 0ms}}}\n"
+        "  model: {public_key: 32B, signature: 64B, sign: 120ms, verify: 0ms}}}\n"
         "handshakes: {kex: X25519, auth: Slow, ca: Ed25519}\nnetwork: {rtt: 10ms}\nsamples: 12"
     ).samples
-    assert 60 < samples["handshake_ms"].median() < 66
+    assert 140 < samples["handshake_ms"].median() < 154

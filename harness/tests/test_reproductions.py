@@ -24,7 +24,7 @@ SETTLED = {
 }
 # Where the file has more of them than the comparison needs.
 NETWORKS = {
-    "pst2020": {(5.6, 0), (5.6, 5), (31.2, 5), (195.7, 0), (195.7, 10)},
+    "pst2020": {(5.6, 0), (5.6, 10), (31.2, 5), (195.7, 0), (195.7, 10)},
     "pst2020-pages": {(6.2, 0)},
     "sikeridis2020": {(11, 0)},
 }

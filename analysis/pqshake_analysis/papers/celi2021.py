@@ -78,31 +78,31 @@ def _claims(cells: pd.DataFrame) -> list[Claim]:
         judged(
             "A delegated credential adds next to nothing.",
             lambda *times: max(times) < 0.02 * 3 * _RTT_MS,
-            "{:+.1f} ms with Ed25519, and {:+.1f} with Ed448.",
+            "{:+z.1f} ms with Ed25519, and {:+z.1f} with Ed448.",
             *(added("response_ms", f"DC {name}") for name in ("Ed25519", "Ed448")),
         ),
         judged(
             "With post-quantum signatures a handshake takes about as long as TLS 1.3's.",
             lambda *times: max(times) < 0.15 * 3 * _RTT_MS,
-            "{:+.1f} ms with Kyber, and {:+.1f} with SIKE; +4 and +82 there.",
+            "{:+z.1f} ms with Kyber, and {:+z.1f} with SIKE; +4 and +82 there.",
             *(added("response_ms", f"PQTLS {name}") for name in ("Kyber", "SIKE")),
         ),
         judged(
             "SIKE costs some 10 ms or more over Kyber.",
             lambda time: time > 8,
-            "{:+.1f} ms until the request, in KEMTLS.",
+            "{:+z.1f} ms until the request, in KEMTLS.",
             added("handshake_ms", "KEMTLS SIKE", "KEMTLS Kyber"),
         ),
         judged(
             "KEMTLS's handshake ends a round trip later than TLS 1.3's, and PDK's does not.",
             lambda kemtls, pdk: kemtls > _RTT_MS / 2 > pdk,
-            "The server is proved {:+.0f} and {:+.0f} ms later.",
+            "The server is proved {:+z.0f} and {:+z.0f} ms later.",
             *(added("server_auth_ms", f"{name} Kyber") for name in ("KEMTLS", "PDK")),
         ),
         judged(
             "That delays the client's total in server-only KEMTLS.",
             lambda time: time > _RTT_MS / 2,
-            "{:+.1f} ms here, and +240 there.",
+            "{:+z.1f} ms here, and +240 there.",
             added("response_ms", "KEMTLS Kyber"),
             why="Our client sends its request with its Finished, as the protocol allows. Their "
             "totals are those of one that waits for the server's.",
@@ -110,7 +110,7 @@ def _claims(cells: pd.DataFrame) -> list[Claim]:
         judged(
             "Mutual KEMTLS takes one more round trip before the client may send.",
             lambda time: round(time / _RTT_MS) == 1,
-            "{:+.0f} ms over mutual TLS 1.3.",
+            "{:+z.0f} ms over mutual TLS 1.3.",
             added("handshake_ms", "KEMTLS Kyber, mutual", "TLS 1.3, mutual"),
         ),
         Claim("It all works in a deployed service, drand.", None, "There is no such service here."),

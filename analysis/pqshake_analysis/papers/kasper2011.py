@@ -34,7 +34,7 @@ _CYCLES = {
     ("X25519", "derive"): 540_000,
 }
 # "Nearly twice", and a drop of 26%, each with room for another machine.
-_NEARLY_TWICE, _MODEST_DROP = 1.6, 0.36
+_NEARLY_TWICE, _MODEST_DROP = 1.6, 1 / 3
 
 
 def compare(results: Results) -> Comparison:

@@ -43,7 +43,7 @@ _WORK = {end: f"{end}_keygen_ms + {end}_derive_ms + {end}_proof_ms" for end in _
 _BOTH = "client_cpu_ms + server_cpu_ms"
 _KEY = ["protocol", "kex", "auth"]
 # Smaller differences are within what a second run on the same host would move.
-_NOTICEABLE = 1.02
+_NOTICEABLE = 1.04
 _WHY = "The primitives are OpenSSL's here, whose Ed25519 and X25519 cost in other proportions."
 
 

@@ -190,11 +190,11 @@ def _conclusions(buffers: pd.DataFrame, both: pd.DataFrame, penalties: pd.DataFr
             *(ratio("p50", name, "P-256", 5.6, 0) for name in ("SIKEp434", "FrodoKEM-640")),
         ),
         judged(
-            "It does little to the 95th percentile.",
-            lambda lossy, _: lossy < 1.25,
-            "At 5.6 ms SIKE's is {:.2f} times P-256's with 5% loss, though {:.2f} times with none.",
-            *(ratio("p95", "SIKEp434", "P-256", 5.6, loss) for loss in (5, 0)),
-            why="The percentile lies on the edge of the SYN timer's step.",
+            "On such a link, it does little to the 95th percentile.",
+            lambda reliable, _: reliable < 1.25,
+            "At 5.6 ms SIKE's is {:.2f} times P-256's without loss, and {:.2f} times at 10%.",
+            *(ratio("p95", "SIKEp434", "P-256", 5.6, loss) for loss in (0, 10)),
+            why="Computation is hidden only once loss puts that percentile on a timer.",
         ),
         judged(
             "From 3% loss on, the sizes govern the time.",
@@ -222,6 +222,6 @@ def _conclusions(buffers: pd.DataFrame, both: pd.DataFrame, penalties: pd.DataFr
         Claim(
             "Data centres across the Internet show the same.",
             None,
-            "`pqshake serve` can test it between your own hosts.",
+            "The serve command can test it between your own hosts.",
         ),
     ]

@@ -158,19 +158,19 @@ def _claims(results: Results, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[
         judged(
             "Dilithium II and Falcon-512 add little to RSA-3072.",
             lambda *shares: max(shares) < 10,
-            "{:+.1f}% and {:+.1f}% at the pooled median; +6.6% and +8.1% there.",
+            "{:+z.1f}% and {:+z.1f}% at the pooled median; +6.6% and +8.1% there.",
             *over[["Dilithium II", "Falcon-512"]],
         ),
         judged(
             "MQDSS, Picnic and SPHINCS+ take several times as long, for their round trips.",
             lambda *shares: min(shares) > 150,
-            "{:+.0f}%, {:+.0f}% and {:+.0f}%; +355%, +383% and +320% there.",
+            "{:+z.0f}%, {:+z.0f}% and {:+z.0f}%; +355%, +383% and +320% there.",
             *over[["MQDSS-48", "Picnic-L1-FS", "SPHINCS+-128f"]],
         ),
         judged(
             "Dilithium IV costs a round trip more, and Falcon-1024 does not.",
             lambda dilithium, falcon: dilithium > 70 > falcon,
-            "{:+.0f}% and {:+.0f}%; +110% and +16% there.",
+            "{:+z.0f}% and {:+z.0f}%; +110% and +16% there.",
             *over[["Dilithium IV", "Falcon-1024"]],
             why="Its flight is within a few segments of the window, so small things decide.",
         ),

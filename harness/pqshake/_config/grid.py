@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ class Point:
     grid: Value
     values: Mapping[str, Any]
     sources: Mapping[str, Value]
+    axes: Mapping[str, Collection[Any]]
 
 
 def expand(
@@ -34,7 +35,7 @@ def expand(
             raise grid.error(f"more than {MOST_CELLS:,} combinations", "Split the experiment.")
         for combination in itertools.product(*axes.values()):
             sources = {key: axes[key][value] for key, value in zip(axes, combination, strict=True)}
-            points.append(Point(grid, dict(zip(axes, combination, strict=True)), sources))
+            points.append(Point(grid, dict(zip(axes, combination, strict=True)), sources, axes))
     return points
 
 

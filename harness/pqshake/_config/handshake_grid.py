@@ -122,8 +122,7 @@ def _check_keys(point: Point, protocol: str) -> None:
             example = {"kex": "X25519", "auth": "ECDSA-P256"}.get(key, "1200B")
             raise point.grid.error(f"{protocol} needs `{key}`", f"Add, say, `{key}: {example}`.")
     # A grid of several protocols holds the keys of each.
-    axis = point.grid.mapping(("protocol", *point.values)).get("protocol")
-    protocols = [item.choice(_PROTOCOL_KEYS) for item in axis.items()] if axis else [protocol]
+    protocols = point.axes.get("protocol", [protocol])
     used = _COMMON_KEYS.union(*(keys for name in protocols for keys in _PROTOCOL_KEYS[name]))
     for key, source in point.sources.items():
         if key not in used:
