@@ -21,7 +21,8 @@ takes the paper's grid and number of samples, and hours. Each is an ordinary fil
 `experiments/NAME`, with a notebook in `analysis/notebooks`.
 
 `make figures` wrote this page from the quick forms, on {cpu}. A verdict on
-computation may differ on another host.
+computation may differ on another host. Handshakes that compute for tens of milliseconds can be
+disturbed by a few, and their reports say so.
 """
 
 
