@@ -5,4 +5,6 @@ fn main() {
     println!("cargo::rustc-link-lib=static=oqs");
     // OpenSSL is built with zlib, for certificate compression.
     println!("cargo::rustc-link-lib=z");
+    // In this crate's own tests that comes before OpenSSL, which is too early for GNU ld.
+    println!("cargo::rustc-link-arg=-lz");
 }
