@@ -50,9 +50,10 @@ def test_a_full_disk_is_named_and_the_run_resumes_when_there_is_room(write, comm
     path = write(GRID + "samples: 400")
     (disk := path.parent / "disk").mkdir()
     script = """
-        mount -t tmpfs -o size=64k disk "$1"
+        mount -t tmpfs -o size=10304k disk "$1"
+        fallocate --length 10240k "$1/ballast"
         "$2" run "$3" --out "$1/out" && exit 9
-        mount -o remount,size=10m "$1"
+        rm "$1/ballast"
         "$2" run "$3" --out "$1/out" && cp -r "$1/out" "$1/.."
     """
     private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
