@@ -18,8 +18,8 @@ FIRST_PORT = 10_000
 EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 # A handshake that computes for longer gives way to the others, with or without root.
 _SLOW_MS = 5
-# The kernel would throttle a longer real-time computation, and the link with it. A shorter one stays
-# real-time, because only then does it move to a free core as soon as it has to give way.
+# The kernel would throttle a longer real-time computation, and the link with it. A shorter one
+# stays real-time, because only then does it move to a free core as soon as it has to give way.
 _LONGEST_REAL_TIME_MS = 100
 # Any nicer, and it would share its core with the idle thread that keeps that core awake.
 _BELOW_REAL_TIME, _BELOW_ORDINARY = -10, 4
