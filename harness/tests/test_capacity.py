@@ -39,6 +39,7 @@ def test_the_side_that_computes_is_named_as_the_limit(write, cli):
     assert (path.parent / "out/capacity.pdf").exists()
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("stack", ["openssl", "nginx"])
 def test_a_frozen_server_shows_in_an_open_loop(request, write, monkeypatch, stack):
     if stack == "nginx":
