@@ -49,6 +49,10 @@ def contained(command: Sequence[str], user: tuple[int, int] | None = None) -> li
     return tethered([*unshare, *tethered(command, user)])
 
 
+def as_lines(messages: Sequence[object]) -> bytes:
+    return "".join([json.dumps(message) + "\n" for message in messages]).encode()
+
+
 def last_words(output: bytes) -> str:
     text = output[-2000:].decode(errors="replace")
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())[-500:]
@@ -106,12 +110,12 @@ class Program:
     def fileno(self) -> int:
         return self._output.fileno()
 
-    def send(self, message: object) -> None:
-        line = json.dumps(message).encode() + b"\n"
+    def send(self, *messages: object) -> None:
+        lines = as_lines(messages)
         # If it has died, the next read says how.
         with suppress(BrokenPipeError):
-            while line:
-                line = line[os.write(self._input.fileno(), line) :]
+            while lines:
+                lines = lines[os.write(self._input.fileno(), lines) :]
 
     def receive(self) -> list[Any]:
         """The whole messages that one read completes; blocks only if nothing has come."""
@@ -121,8 +125,10 @@ class Program:
         self._unread += chunk
         if b"\n" not in chunk:
             return []
-        *lines, self._unread = self._unread.split(b"\n")
-        return [json.loads(line) for line in lines]
+        lines, _, self._unread = self._unread.rpartition(b"\n")
+        # As one list, which is much quicker than line by line.
+        messages: list[Any] = json.loads(b"[" + lines.replace(b"\n", b",") + b"]")
+        return messages
 
     def answer(self) -> Any:
         while not (messages := self.receive()):

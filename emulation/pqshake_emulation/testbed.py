@@ -4,6 +4,7 @@ import heapq
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import Literal
 
 from pqshake_emulation import netem, topology
@@ -90,12 +91,9 @@ class Testbed:
     def release(self, lane: Lane, queued_packets: int = 0) -> None:
         """Takes a lane back, to be lent again when nothing of its last use is left in it."""
         shape = lane.shape
-        # The last acknowledgements and resets, and the resets that answer them.
-        drain_ms = shape.rtt_ms + 2 * shape.jitter_ms
-        drain_ms += 8 * shape.slowest_transmission_ms(SMALL_PACKET_BYTES)
-        drain_ms += queued_packets * shape.slowest_transmission_ms(shape.mtu)
-        # An exchange ends in a good spell, and the next one must not inherit that.
-        drain_ms += _BURSTS_TO_FORGET * (shape.burst_ms or 0)
+        drain_ms = _least_drain_ms(shape)
+        if queued_packets:
+            drain_ms += queued_packets * shape.slowest_transmission_ms(shape.mtu)
         if shape.burst_packets:
             stirring = round(_BURSTS_TO_FORGET * shape.burst_packets)
             self._probe.stir(lane, stirring)
@@ -120,6 +118,15 @@ def choose_link(
     if link == "netem" and why_not:
         raise HostError(f"netem cannot be used: {why_not}. Use --link userspace.")
     return "userspace" if link == "userspace" or why_not else "netem", why_not
+
+
+@cache
+def _least_drain_ms(shape: Shape) -> float:
+    # The last acknowledgements and resets, and the resets that answer them.
+    drain_ms = shape.rtt_ms + 2 * shape.jitter_ms
+    drain_ms += 8 * shape.slowest_transmission_ms(SMALL_PACKET_BYTES)
+    # An exchange ends in a good spell, and the next one must not inherit that.
+    return drain_ms + _BURSTS_TO_FORGET * (shape.burst_ms or 0)
 
 
 def _explain_failures(link: str, failed: Sequence[Check]) -> str:

@@ -4,63 +4,82 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from pqshake._config.experiment import read_experiment
+from pqshake._config.experiment import Experiment, read_experiment
 from pqshake_analysis.results import Results
-from runs import measure_all, rate, run, write
+from runs import measure_all, rate, write
 
 _HANDSHAKES = "{kex: [X25519, X25519MLKEM768], auth: [ECDSA-P256, ML-DSA-44]}"
 _SLOW = "{kex: X25519, auth: SLH-DSA-SHA2-128s, ca: ECDSA-P256}"
 _TRIPS, _LOSSES = "31ms, 78ms, 195ms", "0%, 1%, 3%, 5%, 10%, 15%"
 _SAMPLES = 400
+_CELL = ["kex", "auth", "rtt_ms"]
 
 
 def measure() -> Iterator[tuple[str, pd.DataFrame]]:
-    # One at a time, the longer round trips take twenty minutes. What they add to their round trips
-    # is the same computation, so the quick form takes it from the shortest.
-    is_full = "--full" in sys.argv
-    alone = _added(run(_grid(f"5ms, {_TRIPS if is_full else '31ms'}", "0%"), concurrency=1))
-    paced = run(_grid(_TRIPS, _LOSSES))
-    with_slow = read_experiment(write(_grid(_TRIPS, _LOSSES, f"[{_HANDSHAKES}, {_SLOW}]", "5s")))
-    runs = {
-        "the grid": paced,
-        "with 5 ms cells": run(_grid(f"5ms, {_TRIPS}", _LOSSES, timeout="5s")),
-        "with an SLH-DSA cell": measure_all(replace(with_slow, cells=with_slow.cells[:73])),
+    with_slow = _grid(_TRIPS, handshakes=f"[{_HANDSHAKES}, {_SLOW}]", timeout="5s")
+    grids = {
+        "the grid": _grid(_TRIPS),
+        "with 5 ms cells": _grid(f"5ms, {_TRIPS}", timeout="5s"),
+        "with an SLH-DSA cell": replace(with_slow, cells=with_slow.cells[:73]),
     }
-    rows = {}
-    for name, results in runs.items():
-        added = _added(results).query("auth != 'SLH-DSA-SHA2-128s'")
-        like = [(*key[:2], key[2] if key in alone.index else 31.0) for key in added.index]
-        error = added - alone.reindex(like).to_numpy()
-        rows[name] = {
-            "samples/s": rate(results),
-            **{f"{p} {end}": error[p].agg(end) for p in error for end in ("min", "max")},
-            "cells": len(error),
-            "p50 within 0.3": (error["p50"].abs() <= 0.3).sum(),
-            "p99 within 1.5": (error["p99"].abs() <= 1.5).sum(),
-        }
+    # One at a time, the longer round trips take twenty minutes. The quick form leaves them out.
+    trips = f"5ms, {_TRIPS if '--full' in sys.argv else '31ms'}"
+    # In parts, before and after each paced run, since the host's speed drifts.
+    part = _grid(trips, "0%", samples=_SAMPLES // (len(grids) + 1))
+    parts, runs = [_added(measure_all(part, concurrency=1))], {}
+    for name, grid in grids.items():
+        runs[name] = measure_all(grid)
+        parts.append(_added(measure_all(part, concurrency=1)))
+    drift = pd.DataFrame({"p50": [each["added_ms"].median() for each in parts]}).T
+    yield "Milliseconds beyond the round trips, in each part at --concurrency 1", drift
+
+    alone = _percentiles(pd.concat(parts))
+    rows = {name: _against(alone, results) for name, results in runs.items()}
     yield "Loss-free cells, less their milliseconds at --concurrency 1", pd.DataFrame(rows).T
 
-    forty = rate(run(_grid(_TRIPS, _LOSSES, samples=120), concurrency=40))
-    rates = {"paced": rate(paced), "--concurrency 40": forty, "ratio": rate(paced) / forty}
+    paced = rate(runs["the grid"])
+    forty = rate(measure_all(_grid(_TRIPS, samples=120), concurrency=40))
+    rates = {"paced": paced, "--concurrency 40": forty, "ratio": paced / forty}
     yield "Samples a second", pd.DataFrame([rates], index=["the grid"])
 
 
 def _grid(
     trips: str,
-    losses: str,
+    losses: str = _LOSSES,
     handshakes: str = _HANDSHAKES,
     timeout: str = "60s",
     samples: int = _SAMPLES,
-) -> str:
+) -> Experiment:
     network = f"{{rtt: [{trips}], loss: [{losses}]}}"
-    return f"handshakes: {handshakes}\nnetwork: {network}\nsamples: {samples}\ntimeout: {timeout}"
+    text = f"handshakes: {handshakes}\nnetwork: {network}\nsamples: {samples}\ntimeout: {timeout}"
+    return read_experiment(write(text))
+
+
+def _against(alone: pd.DataFrame, results: Results) -> dict[str, float]:
+    error = (_percentiles(_added(results)) - alone).dropna()
+    return {
+        "samples/s": rate(results),
+        **{f"{p} {end}": error[p].agg(end) for p in error for end in ("min", "max")},
+        "cells": len(error),
+        "p50 within 0.3": (error["p50"].abs() <= 0.3).sum(),
+        "p99 within 1.5": (error["p99"].abs() <= 1.5).sum(),
+    }
 
 
 def _added(results: Results) -> pd.DataFrame:
-    """What each loss-free cell takes beyond its two round trips."""
-    cells = (
-        results.summary().query("loss_pct == 0").set_index(["kex", "auth", "rtt_ms"], drop=False)
+    """What each loss-free sample takes beyond its two round trips."""
+    samples = results.samples.query("loss_pct == 0")
+    assert (samples["status"] == "ok").all()
+    cells = samples[_CELL].astype({"kex": str, "auth": str})
+    return cells.assign(added_ms=samples["handshake_ms"] - 2 * samples["rtt_ms"])
+
+
+def _percentiles(samples: pd.DataFrame) -> pd.DataFrame:
+    cells = samples.groupby(_CELL)["added_ms"]
+    # Nearest rank, as in a summary.
+    return pd.DataFrame(
+        {f"p{p}": cells.agg(np.percentile, p, method="inverted_cdf") for p in (50, 99)}
     )
-    return cells[["p50", "p99"]].sub(2 * cells["rtt_ms"], axis="index")

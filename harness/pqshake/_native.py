@@ -77,8 +77,7 @@ def key_folders(handshake: Handshake) -> dict[str, str]:
 
 
 def _tls(handshake: Handshake, folders: Mapping[str, str] | None = None) -> dict[str, Any]:
-    def spec(algorithm: Algorithm) -> dict[str, Any]:
-        return specs(handshake)[handshake.algorithms.index(algorithm)]
+    spec = dict(zip(handshake.algorithms, specs(handshake), strict=True)).__getitem__
 
     def chain(
         levels: Sequence[Algorithm], credential: Algorithm | None, **extras: object

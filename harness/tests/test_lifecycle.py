@@ -155,6 +155,22 @@ def test_a_frozen_client_shows_as_disturbance(running):
     assert (clean["disturbance_ms"] > 300).any()
 
 
+def test_a_client_goes_on_while_nobody_reads_its_reports(loopback, settings_of):
+    settings = settings_of("{kex: X25519, auth: Ed25519}") | {"logs_keys": True}
+    loopback.endpoint("server", settings)
+    client, first_ns, reports = loopback.endpoint("client", settings), time.monotonic_ns(), []
+    order = {"to": "127.0.0.1", "timeout_ns": 10**8}
+    # Their reports are several times what a pipe holds.
+    for number in range(150):
+        start_ns = first_ns + number * 10**7
+        client.send(order | {"id": number, "start_ns": start_ns, "from": f"127.0.1.{number + 1}"})
+    time.sleep(2.5)
+    unread_until_ns = time.time_ns()
+    while len(reports) < 150:
+        reports += client.receive()
+    assert max(report["started_at_ns"] for report in reports) < unread_until_ns
+
+
 def test_a_folder_is_never_overwritten_or_mixed(write, cli):
     path = write(SHORT)
     out = path.parent / "out"

@@ -1,21 +1,60 @@
 import random
 
-from pqshake._sweep.timetable import Span, Timetable
+import numpy as np
+import pytest
+
+from pqshake._sweep.footprint import SLOT_SECONDS, Claim, Footprint, Stretch, Tracker
+from pqshake._sweep.load import USUAL_LOAD, Governor
+from pqshake._sweep.timetable import Timetable
+
+
+def book_many(gap_seconds):
+    """How many turns each process has in each slot."""
+    chance, timetable = random.Random(1), Timetable(cores=2, now=0)
+    at_work = np.zeros((6, round(600 * gap_seconds / SLOT_SECONDS) + 5000), dtype=int)
+    for number in range(600):
+        client, rtt = 2 * chance.randrange(3), chance.choice([50, 310, 1950])
+        turns = [(client, rtt, 2), (client + 1, 3 * rtt // 2, 7), (client, 2 * rtt, 10)]
+        stretches = [Stretch(p, at * SLOT_SECONDS, (at + n) * SLOT_SECONDS) for p, at, n in turns]
+        start = timetable.book(Footprint.of([stretches]), earliest=number * gap_seconds)
+        assert -1e-9 <= start - number * gap_seconds < 0.05
+        for process, at, length in turns:
+            at_work[process, round(start / SLOT_SECONDS) + at :][:length] += 1
+    return at_work
 
 
 def test_booked_work_never_exceeds_the_cores_or_meets_itself_in_a_process():
-    chance, timetable, events = random.Random(1), Timetable(cores=2, now=0), []
-    for number in range(600):
-        client, rtt = 2 * chance.randrange(3), chance.choice([5, 31, 195])
-        spans = [Span(client, rtt, 0.2), Span(client + 1, 1.5 * rtt, 0.7), Span(client, 2 * rtt, 1)]
-        start = timetable.book(spans, earliest=number * 0.0015)
-        assert number * 0.0015 - 1e-9 <= start < number * 0.0015 + 0.05
-        for process, offset, length in spans:
-            # A slot's rounding aside.
-            begin = start * 1e3 + offset
-            events += [(begin + 0.01, 1, process), (begin + length - 0.11, -1, process)]
-    at_work = [0] * 6
-    for _, change, process in sorted(events):
-        at_work[process] += change
-        assert max(at_work) <= 1
-        assert sum(at_work) <= 2
+    at_work = book_many(0.0015)
+    assert at_work.max() == 1
+    assert at_work.sum(axis=0).max() == 2
+
+
+def test_the_second_core_is_left_free_while_one_is_enough():
+    cores = book_many(0.004).sum(axis=0)
+    # At random starts, about a third of the work would meet other work.
+    assert cores[cores > 1].sum() < 0.05 * cores.sum()
+
+
+def test_a_footprint_follows_most_samples_and_forgets_a_stalled_one():
+    tracker = Tracker(client=4, cpu_ms=1)
+    for number in range(31):
+        start_ns, late_ns = number * 10**9, 7_000_000 * (number == 20)
+        client = [[100_000, 200_000], [20_000_000 + late_ns, 20_550_000 + late_ns]]
+        accounts = [
+            {"stretches_ns": (start_ns + np.array(stretches)).tolist()}
+            for stretches in (client, [[10_000_000, 10_300_000]])
+        ]
+        tracker.add(number, *accounts)
+    footprint = tracker.footprint
+    # The client's first and last turn have grown by its opening and closing.
+    assert sorted(footprint.claims) == [Claim(4, 0, 2), Claim(4, 200, 7), Claim(5, 100, 3)]
+    assert footprint.slots.max() == 206
+
+
+@pytest.mark.parametrize("bearable", [0.2, 0.35, USUAL_LOAD + 0.1])
+def test_the_load_settles_where_disturbance_begins(bearable):
+    governor, loads = Governor(), []
+    for _ in range(20_000):
+        governor.note(is_over_budget=governor.load > bearable)
+        loads.append(governor.load)
+    assert 0.8 * bearable < min(loads[-5000:]) < max(loads[-5000:]) < 1.1 * bearable

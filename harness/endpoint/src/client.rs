@@ -7,8 +7,8 @@ use anyhow::Result;
 use nix::time::{ClockId, clock_gettime};
 
 use crate::connection::SCRATCH_BYTES;
-use crate::control::{self, Control, Poller, Wakeup};
-use crate::sample::{Order, Report, Sample};
+use crate::control::{Control, Outbox, Poller, Wakeup};
+use crate::sample::{Order, Sample};
 use crate::stack::{Role, Settings};
 
 pub struct InFlight {
@@ -19,11 +19,13 @@ pub struct InFlight {
 pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
     let stack = settings.stack(Role::Client)?;
     let poller = Poller::ready()?;
-    let mut in_flight = InFlight::new();
+    let (mut outbox, mut in_flight) = (Outbox::open()?, InFlight::new());
     let (mut booked, mut alarm) = (BTreeMap::<(Duration, u64), Order>::new(), None);
-    while let Some(wakeup) = poller.wait(&mut control, in_flight.deadline())? {
-        for (_, report) in in_flight.advance(&wakeup)? {
-            control::reply(&report)?;
+    while let Some(wakeup) = poller.wait(&mut control, &[in_flight.deadline(), outbox.send()?])? {
+        // Reported before it is freed, so that the runner's turn overlaps with that.
+        for (id, mut sample, error) in in_flight.advance(&wakeup) {
+            outbox.add(&sample.report(id, error)?)?;
+            outbox.send()?;
         }
         while let Some(order) = control.next::<Order>()? {
             booked.insert((Duration::from_nanos(order.start_ns.unwrap_or(0)), order.id), order);
@@ -58,8 +60,8 @@ impl InFlight {
         self.samples.values().next().map(|oldest| oldest.deadline)
     }
 
-    /// Gives those that have ended.
-    pub fn advance(&mut self, wakeup: &Wakeup) -> Result<Vec<(u64, Report)>> {
+    /// Gives those that have ended, each with its error.
+    pub fn advance(&mut self, wakeup: &Wakeup) -> Vec<(u64, Sample, Option<anyhow::Error>)> {
         let mut ended = Vec::new();
         for &id in &wakeup.sockets {
             let Some(sample) = self.samples.get_mut(&id) else { continue };
@@ -77,6 +79,6 @@ impl InFlight {
             let (id, sample) = oldest.remove_entry();
             ended.push((id, sample, None));
         }
-        ended.into_iter().map(|(id, sample, error)| Ok((id, sample.report(id, error)?))).collect()
+        ended
     }
 }

@@ -11,17 +11,22 @@ use pqshake_crypto::clock::cpu_time;
 use serde::Serialize;
 use socket2::{Domain, Socket, Type};
 
+use crate::client::monotonic;
 use crate::exchange::Exchange;
 
 /// The kernel's longest tick, which is the resolution of `tcpi_last_data_recv`.
 const TICK: Duration = Duration::from_millis(10);
 pub const SCRATCH_BYTES: usize = 1 << 16;
+/// A page comes in many small pieces, which are not worth telling the runner of one by one.
+const MOST_STRETCHES: usize = 32;
+const SHORTEST_REST: Duration = Duration::from_micros(50);
 
 pub struct Connection {
     pub exchange: Exchange,
     cpu: Duration,
     disturbance: Duration,
     idle_since: Instant,
+    stretches: Vec<(Instant, Instant)>,
 }
 
 /// One end's half of a sample.
@@ -36,6 +41,8 @@ pub struct Account {
     mtu: u32,
     /// When each turn's input arrived, when it started and, if it wrote a flight, ended.
     turns_ms: Vec<(Option<f64>, f64, Option<f64>)>,
+    /// When it was at work, on the monotonic clock.
+    stretches_ns: Vec<[u64; 2]>,
     /// Key generation, derivation and proof, where the stack can tell them apart.
     costs_ms: Option<[f64; 3]>,
 }
@@ -55,7 +62,13 @@ impl Stopwatch {
 impl Connection {
     /// `arrived` is when there could first have been anything to do.
     pub fn new(exchange: Exchange, arrived: Instant) -> Self {
-        Self { exchange, cpu: Duration::ZERO, disturbance: Duration::ZERO, idle_since: arrived }
+        Self {
+            exchange,
+            cpu: Duration::ZERO,
+            disturbance: Duration::ZERO,
+            idle_since: arrived,
+            stretches: Vec::new(),
+        }
     }
 
     /// Takes up what has arrived. `woke` is when this process learned of it.
@@ -83,6 +96,12 @@ impl Connection {
         self.idle_since = Instant::now();
         self.cpu += cpu;
         self.disturbance += (self.idle_since - work.wall).saturating_sub(cpu);
+        let has_room = self.stretches.len() < MOST_STRETCHES;
+        match self.stretches.last_mut() {
+            Some((_, end)) if work.wall - *end < SHORTEST_REST => *end = self.idle_since,
+            _ if has_room => self.stretches.push((work.wall, self.idle_since)),
+            _ => {}
+        }
     }
 
     /// A SYN-ACK has no arrival stamp, but the kernel has timed its round trip, which this gives.
@@ -116,6 +135,10 @@ impl Connection {
                 )
             })
             .collect();
+        let (now, clock) = (Instant::now(), monotonic()?);
+        let on_the_clock = |time| (clock - (now - time)).as_nanos() as u64;
+        let stretches = self.stretches.iter();
+        let stretches_ns = stretches.map(|&(start, end)| [start, end].map(on_the_clock)).collect();
         let mut costs_ms = None;
         self.exchange.session.observe(&mut |observed| {
             costs_ms = observed
@@ -133,6 +156,7 @@ impl Connection {
             congestion: String::from_utf8_lossy(&congestion).trim_end_matches('\0').to_owned(),
             mtu: info.tcpi_pmtu,
             turns_ms,
+            stretches_ns,
             costs_ms,
         })
     }

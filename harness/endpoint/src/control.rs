@@ -1,13 +1,15 @@
 //! The line protocol with the runner, and the wait for whatever comes next.
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{Write, stderr, stdin, stdout};
+use std::io::{ErrorKind, Write, stderr, stdin, stdout};
 use std::os::fd::AsFd;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 use serde::Serialize;
@@ -15,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 const ORDERS: u64 = u64::MAX;
 const ALARM: u64 = u64::MAX - 1;
+const RETRY: Duration = Duration::from_millis(2);
 
 static REPLIES: OnceLock<File> = OnceLock::new();
 
@@ -63,6 +66,42 @@ pub fn reply(message: &impl Serialize) -> Result<()> {
     Ok(REPLIES.get().context("no output")?.write_all(&line)?)
 }
 
+/// Replies that wait here while the pipe is full. Blocking on it would stall every exchange in
+/// flight whenever the runner is busy.
+pub struct Outbox {
+    pipe: &'static File,
+    unsent: VecDeque<u8>,
+}
+
+impl Outbox {
+    /// `reply` must not be used afterwards.
+    pub fn open() -> Result<Self> {
+        let pipe = REPLIES.get().context("no output")?;
+        fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        Ok(Self { pipe, unsent: VecDeque::new() })
+    }
+
+    pub fn add(&mut self, message: &impl Serialize) -> Result<()> {
+        self.unsent.extend(serde_json::to_vec(message)?);
+        self.unsent.push_back(b'\n');
+        Ok(())
+    }
+
+    /// Gives when to try again, if any are left.
+    pub fn send(&mut self) -> Result<Option<Instant>> {
+        while !self.unsent.is_empty() {
+            match self.pipe.write(self.unsent.as_slices().0) {
+                Ok(sent) => drop(self.unsent.drain(..sent)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    return Ok(Some(Instant::now() + RETRY));
+                }
+                Err(error) => return Err(error).context("reporting to the runner"),
+            }
+        }
+        Ok(None)
+    }
+}
+
 pub struct Poller(Epoll, TimerFd);
 
 pub struct Wakeup {
@@ -97,8 +136,12 @@ impl Poller {
     }
 
     /// Nothing once the runner has gone.
-    pub fn wait(&self, control: &mut Control, deadline: Option<Instant>) -> Result<Option<Wakeup>> {
-        let timeout = match deadline {
+    pub fn wait(
+        &self,
+        control: &mut Control,
+        deadlines: &[Option<Instant>],
+    ) -> Result<Option<Wakeup>> {
+        let timeout = match deadlines.iter().flatten().min() {
             Some(deadline) => (deadline.saturating_duration_since(Instant::now())
                 + Duration::from_millis(1))
             .try_into()?,

@@ -42,7 +42,7 @@ struct Transaction {
 pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
     let stack = settings.stack(Role::Client)?;
     let poller = Poller::ready()?;
-    while poller.wait(&mut control, None)?.is_some() {
+    while poller.wait(&mut control, &[])?.is_some() {
         while let Some(load) = control.next()? {
             control::reply(&apply(&load, settings, stack.as_ref(), &poller, &mut control)?)?;
         }
@@ -62,8 +62,9 @@ fn apply(
     let (mut in_flight, mut transactions) = (InFlight::new(), Vec::<Transaction>::new());
     while !starts.is_empty() || in_flight.deadline().is_some() {
         starts.peek().map(|next| poller.wake_at(Duration::from_nanos(next.0))).transpose()?;
-        let Some(wakeup) = poller.wait(control, in_flight.deadline())? else { break };
-        for (id, report) in in_flight.advance(&wakeup)? {
+        let Some(wakeup) = poller.wait(control, &[in_flight.deadline()])? else { break };
+        for (id, mut sample, error) in in_flight.advance(&wakeup) {
+            let report = sample.report(id, error)?;
             let ended = &mut transactions[id as usize];
             (ended.ended_ns, ended.status, ended.error) = (now_ns()?, report.status, report.error);
             if load.repeat_until_ns.is_some_and(|end| ended.ended_ns < end) {

@@ -15,6 +15,7 @@ mod sample;
 mod server;
 mod speed;
 mod stack;
+mod warming;
 mod wire;
 
 use std::process::ExitCode;
@@ -43,6 +44,7 @@ fn run(command: &str) -> Result<()> {
         "client" => client::run(&control.settings()?, control),
         "server" => server::run(&control.settings()?, control),
         "load" => load::run(&control.settings()?, control),
+        "warmer" => warming::run(&control.settings()?),
         "names" => control::reply(&stack::names(&control.settings()?)?),
         "rehearse" => control::reply(&rehearsal::run(&control.settings()?)?),
         "sizes" => control::reply(&catalogue::sizes(&control.settings()?)?),

@@ -48,7 +48,7 @@ pub fn run(settings: &Settings) -> Result<Rehearsal> {
     Ok(Rehearsal { certificate_bytes, ..exchange(settings, &stacks, false)? })
 }
 
-fn exchange(
+pub fn exchange(
     settings: &Settings,
     stacks: &[Box<dyn Stack>; 2],
     is_first: bool,

@@ -119,7 +119,7 @@ impl Sample {
         Ok(is_finished && !(self.awaits_close && is_open))
     }
 
-    pub fn report(mut self, id: u64, error: Option<anyhow::Error>) -> Result<Report> {
+    pub fn report(&mut self, id: u64, error: Option<anyhow::Error>) -> Result<Report> {
         let (account, mut key_log) = (self.connection.account(self.start)?, None);
         self.connection
             .exchange

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use socket2::Socket;
 
 use crate::connection::{Account, Connection, SCRATCH_BYTES, Stopwatch, milliseconds, tcp_socket};
-use crate::control::{self, Control, Poller};
+use crate::control::{Control, Outbox, Poller};
 use crate::exchange::Exchange;
 use crate::stack::{Role, Settings, Stack};
 use crate::wire::Wire;
@@ -94,8 +94,9 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
     for (token, listener) in (FIRST_LISTENER..).zip(&listeners) {
         server.poller.watch_listener(listener, token)?;
     }
+    let mut outbox = Outbox::open()?;
     let mut sweep = (listening.clients != Clients::OnLanes).then(Instant::now);
-    while let Some(wakeup) = server.poller.wait(&mut control, sweep)? {
+    while let Some(wakeup) = server.poller.wait(&mut control, &[sweep, outbox.send()?])? {
         for token in wakeup.sockets {
             match token.checked_sub(FIRST_LISTENER) {
                 Some(index) => server.accept(&listeners[index as usize], wakeup.at)?,
@@ -103,7 +104,7 @@ pub fn run(settings: &Settings, mut control: Control) -> Result<()> {
             }
         }
         while let Some(order) = control.next()? {
-            control::reply(&server.collect(&order)?)?;
+            outbox.add(&server.collect(&order)?)?;
         }
         if sweep.is_some_and(|due| due <= wakeup.at) {
             let patience = Duration::from_millis(listening.patience_ms);

@@ -14,7 +14,7 @@ from pqshake import _host
 from pqshake._capacity.rig import Rig, Step
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._console import say
-from pqshake._errors import InputError, RunError
+from pqshake._errors import InputError
 from pqshake._sweep import folder as folders
 from pqshake._sweep import rehearsal
 from pqshake_analysis import capacity, schema
@@ -51,9 +51,7 @@ def measure_capacity(
             raise InputError(
                 f"{folder}: it is not empty, and nothing is overwritten. Name a new --out."
             )
-        rehearsals = rehearsal.rehearse_all(experiment)
-        if errors := rehearsal.errors(experiment, rehearsals):
-            raise RunError(errors)
+        rehearsals = rehearsal.rehearse_all(experiment, excuses_plugins=False)
         about = folders.environment(experiment) | {"loads": asdict(loads)}
         testbed = _build(resources, experiment, cores, link)
         about |= {"link": testbed.link.name, "calibration": list(map(asdict, testbed.calibrate()))}

@@ -84,6 +84,11 @@ class Handshake:
         return self.resumption != "none" and (self.protocol, self.resumption) != ("optls", "0rtt")
 
     @property
+    def has_our_server(self) -> bool:
+        """Only that gives an account of each connection."""
+        return self.external is None and self.stack != "nginx"
+
+    @property
     def has_plugin(self) -> bool:
         return any(algorithm.plugins for algorithm in self.algorithms)
 

@@ -55,7 +55,7 @@ def _foreign(handshake: Handshake) -> Iterator[Obstacle]:
             "cached": handshake.cached != "none" and not is_pdk,
             "response": handshake.response_bytes > 0,
         }
-    if handshake.external or handshake.stack == "nginx":
+    if not handshake.has_our_server:
         for key, is_wanted in wanted.items():
             if is_wanted:
                 yield key, f"The stack {handshake.stack} cannot have this `{key}`. Remove it."

@@ -17,12 +17,13 @@ from pqshake._console import say
 from pqshake._errors import InputError
 from pqshake._remote import bundle as bundles
 from pqshake._sweep.endpoints import Endpoints, set_priority, start_program
+from pqshake._sweep.load import cores_for
 from pqshake._sweep.options import Options
-from pqshake._sweep.pacing import cores_for
 from pqshake_emulation.calibration import Check
 from pqshake_emulation.cores import keep_cores_awake
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.lanes import Lane
+from pqshake_emulation.programs import as_lines
 from pqshake_emulation.shape import Shape
 
 _PATIENCE_SECONDS = 8
@@ -48,9 +49,9 @@ class _Line:
     def fileno(self) -> int:
         return self.socket.fileno()
 
-    def send(self, message: object) -> None:
+    def send(self, *messages: object) -> None:
         try:
-            self.socket.sendall(json.dumps(message).encode() + b"\n")
+            self.socket.sendall(as_lines(messages))
         except OSError:
             raise self.stopped() from None
 

@@ -4,17 +4,20 @@ import hmac
 import json
 import socket
 import threading
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from pqshake import _host
 from pqshake._config.experiment import Experiment
+from pqshake._config.handshake import Handshake
 from pqshake._console import say
-from pqshake._errors import InputError, RunError
+from pqshake._errors import InputError
 from pqshake._remote import bundle as bundles
 from pqshake._sweep import folder, rehearsal
 from pqshake._sweep.endpoints import set_priority, start_server
+from pqshake._sweep.warming import keep_caches_warm
 from pqshake_emulation.cores import keep_cores_awake
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.programs import Program
@@ -45,9 +48,7 @@ def serve(experiment: Experiment, address: str, port: int, path: Path | None) ->
     _host.allow_open_files(64 + 8 * len(experiment.handshakes))
     with ExitStack() as resources:
         listener = resources.enter_context(_listen(address, port, len(experiment.handshakes)))
-        rehearsals = rehearsal.rehearse_all(experiment)
-        if errors := rehearsal.errors(experiment, rehearsals):
-            raise RunError(errors)
+        rehearsals = rehearsal.rehearse_all(experiment, excuses_plugins=False)
         path = path or bundles.default_path(experiment)
         token = bundles.write(path, experiment, port).token
         patience_ms = round(experiment.timeout_ms) + _COLLECTION_MS
@@ -57,7 +58,7 @@ def serve(experiment: Experiment, address: str, port: int, path: Path | None) ->
         for number, handshake in enumerate(experiment.handshakes, start=1):
             program = start_server(resources, None, handshake, port + number, listening)
             set_priority(program, rehearsals[handshake].cpu_ms)
-            servers.append(_Server(program, handshake.stack != "nginx"))
+            servers.append(_Server(program, handshake.has_our_server))
         about = folder.environment(experiment)
         say(f"Serving on {bound}, ports {port} to {port + len(servers)}, until Ctrl-C.")
         say(f"Copy {path} to the client, and there: pqshake run FILE --server {bound}")
@@ -66,7 +67,7 @@ def serve(experiment: Experiment, address: str, port: int, path: Path | None) ->
             for server in servers:
                 server.program.check_alive()
             with suppress(TimeoutError):
-                arguments = (listener.accept()[0], token, about, servers)
+                arguments = (listener.accept()[0], token, about, servers, rehearsals)
                 threading.Thread(target=_attend, args=arguments, daemon=True).start()
 
 
@@ -85,7 +86,13 @@ def _listen(address: str, port: int, handshakes: int) -> socket.socket:
         ) from None
 
 
-def _attend(peer: socket.socket, token: str, about: dict[str, Any], servers: list[_Server]) -> None:
+def _attend(
+    peer: socket.socket,
+    token: str,
+    about: dict[str, Any],
+    servers: list[_Server],
+    rehearsals: Mapping[Handshake, rehearsal.Rehearsal],
+) -> None:
     """Whatever is not a run with our bundle is hung up on."""
     faults = (OSError, ValueError, LookupError, TypeError, HostError)
     with suppress(*faults), peer, peer.makefile("rb") as lines, ExitStack() as resources:
@@ -101,8 +108,10 @@ def _attend(peer: socket.socket, token: str, about: dict[str, Any], servers: lis
             reply(None)
             return
         peer.settimeout(None)
-        if greeting["keeps_cores_awake"]:
-            resources.enter_context(keep_cores_awake(_host.cores()))
+        if greeting["keeps_cores_awake"] and resources.enter_context(
+            keep_cores_awake(_host.cores())
+        ):
+            keep_caches_warm(resources, rehearsals)
         reply(about)
         while order := json.loads(lines.readline(_LONGEST_LINE)):
             if greeting["handshake"] is None:

@@ -47,7 +47,11 @@ class Commands:
     def fileno(self) -> int:
         return self._reports
 
-    def send(self, order: Any) -> None:
+    def send(self, *orders: Any) -> None:
+        for order in orders:
+            self._start(order)
+
+    def _start(self, order: Any) -> None:
         self._running = {
             thread: each for thread, each in self._running.items() if thread.is_alive()
         }

@@ -5,7 +5,7 @@ The endpoints keep the clocks, so nothing here is in the timed path.
 
 import selectors
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, TextIO
@@ -26,7 +26,7 @@ from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import Testbed
 
 _TICK_SECONDS = 0.1
-_BATCH_SECONDS = 0.005
+_BATCH_SECONDS = 0.012
 # So that reports are read before an endpoint's pipe can fill.
 _STARTS_PER_TURN = 64
 # An endpoint that is silent for this long after a timeout is taken to hang.
@@ -52,6 +52,8 @@ class Dispatcher:
         self._ids = count()
         self._in_flight: dict[int, Attempt] = {}
         self._with_clients = 0
+        # Each write wakes an endpoint, so the orders of one turn go together.
+        self._orders: defaultdict[Channel, list[object]] = defaultdict(list)
         self._uncollected: list[int] = []
         self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
@@ -78,6 +80,7 @@ class Dispatcher:
         order a run that is cut short would keep those and lose the slow ones.
         """
         backlog, next_check, self._timeout_ms = Backlog(tasks, is_wanted), 0.0, timeout_ms
+        batch_ends = 0.0
         while (backlog or self._in_flight) and not self._interrupts.should_abandon:
             now, wait = time.monotonic(), _TICK_SECONDS
             if self._interrupts.should_stop:
@@ -85,11 +88,13 @@ class Dispatcher:
             for _ in range(_STARTS_PER_TURN):
                 if not backlog or (wait := self._try_starting(backlog, pacer, now)) > 0:
                     break
+            self._send_orders()
             self._collect_from_servers()
             if pacer and pacer.is_paced:
                 # Taking reports up in batches leaves more of the cores to the handshakes.
-                time.sleep(_BATCH_SECONDS)
-                wait -= _BATCH_SECONDS
+                time.sleep(max(batch_ends - time.monotonic(), 0))
+                wait -= time.monotonic() - now
+                batch_ends = time.monotonic() + _BATCH_SECONDS
             for key, _ in self._selector.select(min(max(wait, 0), _TICK_SECONDS)):
                 handshake, program = key.data
                 self._listen(handshake, program, pacer)
@@ -132,7 +137,7 @@ class Dispatcher:
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
         order |= {"is_first": task.is_first, "start_ns": round(start * 1e9) if is_booked else None}
-        self._endpoints[task.cell.handshake].client.send(order)
+        self._orders[self._endpoints[task.cell.handshake].client].append(order)
 
     def _pass_over(self, task: Task) -> None:
         """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
@@ -155,14 +160,15 @@ class Dispatcher:
                 self._note_clients_report(attempt, report)
             if isinstance(program, Commands):
                 row = samples.from_packets(attempt, self._packets(attempt), program.group)
-            elif is_clients and handshake.stack != "nginx":
+            elif is_clients and handshake.has_our_server:
                 self._uncollected.append(report["id"])
                 continue
             else:
-                row = samples.joined(attempt, None if is_clients else report)
-            self._finish(report["id"], row)
+                attempt.server = None if is_clients else report
+                row = samples.joined(attempt)
             if pacer:
-                pacer.observe(attempt.task.cell, row)
+                pacer.observe(attempt, row)
+            self._finish(report["id"], row)
 
     def _note_clients_report(self, attempt: Attempt, report: Mapping[str, Any]) -> None:
         attempt.client = report
@@ -179,8 +185,14 @@ class Dispatcher:
             if (attempt := self._in_flight.get(number)) and attempt.client:
                 key = "first_bytes" if attempt.lane.client is None else "address"
                 order = {"id": number, key: attempt.client[key]}
-                self._endpoints[attempt.task.cell.handshake].server.send(order)
+                self._orders[self._endpoints[attempt.task.cell.handshake].server].append(order)
         self._uncollected.clear()
+        self._send_orders()
+
+    def _send_orders(self) -> None:
+        for channel, orders in self._orders.items():
+            channel.send(*orders)
+        self._orders.clear()
 
     def _packets(self, attempt: Attempt) -> Mapping[str, Any]:
         assert self._testbed.tap
@@ -199,7 +211,7 @@ class Dispatcher:
         elif self._testbed.tap:
             self._testbed.tap.forget(attempt.lane)
         # A row may wait long for an older one, and these are large.
-        attempt.client = attempt.packets = None
+        attempt.client = attempt.server = attempt.packets = None
         # After a clean exchange every full segment has arrived; otherwise any may still be queued.
         is_clean = row["status"] == "ok" and not row.get("retransmits")
         self._testbed.release(attempt.lane, 0 if is_clean else row.get("packets") or 0)

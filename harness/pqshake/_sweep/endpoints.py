@@ -17,7 +17,7 @@ from pqshake_emulation.programs import LESS_URGENT, URGENT, Program
 FIRST_PORT = 10_000
 EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 # A handshake that computes for longer gives way to the others, with or without root.
-_SLOW_MS = 5
+SLOW_MS = 5
 # The kernel would throttle a longer real-time computation, and the link with it. A shorter one
 # stays real-time, because only then does it move to a free core as soon as it has to give way.
 _LONGEST_REAL_TIME_MS = 100
@@ -26,7 +26,7 @@ _BELOW_REAL_TIME, _BELOW_ORDINARY = -10, 4
 
 
 class Channel(Protocol):
-    def send(self, message: Any, /) -> None: ...
+    def send(self, *messages: Any) -> None: ...
     def receive(self) -> list[Any]: ...
     def fileno(self) -> int: ...
     def kill(self) -> None: ...
@@ -93,8 +93,8 @@ def start_program(
 
 def set_priority(program: Program, cpu_ms: float) -> bool:
     """True if the host grants real-time priority."""
-    has_priority = program.make_urgent(URGENT if cpu_ms < _SLOW_MS else LESS_URGENT)
-    if cpu_ms >= (_LONGEST_REAL_TIME_MS if has_priority else _SLOW_MS):
+    has_priority = program.make_urgent(URGENT if cpu_ms < SLOW_MS else LESS_URGENT)
+    if cpu_ms >= (_LONGEST_REAL_TIME_MS if has_priority else SLOW_MS):
         os.sched_setscheduler(program.pid, os.SCHED_OTHER, os.sched_param(0))
         with suppress(PermissionError):
             os.setpriority(

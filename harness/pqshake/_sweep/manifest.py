@@ -104,6 +104,7 @@ def add_invocation(
         "rootless": testbed.is_rootless,
         "realtime_priority": testbed.has_priority,
         "cores_awake": testbed.are_cores_awake,
+        "warmers": 0,
         "warm_up": 0,
         "most_in_flight": None,
         "abandoned": None,

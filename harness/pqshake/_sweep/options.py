@@ -16,3 +16,7 @@ class Options:
     scheduler: str | None = None
     workers: int = 1
     bundle: Path | None = None
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.scheduler) or self.workers > 1

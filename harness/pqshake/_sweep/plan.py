@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
-from pqshake._sweep.pacing import MOST_IN_FLIGHT, USUAL_LOAD, cores_for, host_cost_ms
+from pqshake._sweep.load import MOST_IN_FLIGHT, USUAL_LOAD, cores_for, host_cost_ms
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
 from pqshake_emulation.shape import DOWN, Shape

@@ -59,15 +59,19 @@ class Rehearsal:
         return 10 + 1.5 * self.total_bytes / network.mtu
 
 
-def rehearse_all(experiment: Experiment) -> dict[Handshake, Rehearsal]:
+def rehearse_all(
+    experiment: Experiment, *, excuses_plugins: bool = True
+) -> dict[Handshake, Rehearsal]:
     """A plug-in's failure stays in its own handshakes. Any other is a fault that stops the run."""
     handshakes = experiment.handshakes
     rehearsals = dict(zip(handshakes, _native.on_every_core(_rehearse, handshakes), strict=True))
     failed = [handshake for handshake in handshakes if rehearsals[handshake].error]
-    if failed:
-        # It may only be that their keys could not be stored.
-        _host.check_cache()
-    if len(failed) == len(handshakes) or not all(handshake.has_plugin for handshake in failed):
+    if not failed:
+        return rehearsals
+    # It may only be that their keys could not be stored.
+    _host.check_cache()
+    is_excused = excuses_plugins and all(handshake.has_plugin for handshake in failed)
+    if len(failed) == len(handshakes) or not is_excused:
         raise RunError(errors(experiment, rehearsals))
     return rehearsals
 

@@ -13,8 +13,8 @@ from pqshake._errors import RunError
 from pqshake._sweep import folder as folders
 from pqshake._sweep import rehearsal
 from pqshake._sweep.cluster import Cluster
+from pqshake._sweep.load import cores_for
 from pqshake._sweep.options import Options
-from pqshake._sweep.pacing import cores_for
 from pqshake._sweep.plan import estimate_seconds
 from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.sweep import Sweep
@@ -37,8 +37,7 @@ def run_experiment(
         sweep = prepare(experiment, options)
         dead = {}
         if sweep:
-            is_shared = options.scheduler or options.workers > 1
-            dead = (Cluster(sweep) if is_shared else sweep).measure()
+            dead = (Cluster(sweep) if options.is_shared else sweep).measure()
         write_manifest(folder, _with_baseline(read_manifest(folder), experiment.baseline))
         if then and not (sweep and sweep.was_interrupted):
             then(folder)
@@ -80,7 +79,7 @@ def prepare(experiment: Experiment, options: Options) -> Sweep | None:
     missing = dict(enumerate(remaining.is_wanted.sum(axis=1).tolist()))
     seconds = estimate_seconds(experiment, rehearsals, missing, options.concurrency)
     estimate = f"{'at most' if experiment.precision else 'about'} {_duration(seconds)}"
-    if options.scheduler or options.workers > 1:
+    if options.is_shared:
         estimate += " on one worker"
     elif (room := _host.cores() // (cores_for(experiment) + 2)) > 1 and seconds > _LONG_SECONDS:
         estimate += f", or less with --workers {room}"

@@ -37,13 +37,14 @@ class Attempt:
     lateness_before_ms: float
     lateness_ms: float = 0.0
     client: Mapping[str, Any] | None = None
+    server: Mapping[str, Any] | None = None
     packets: Mapping[str, Any] | None = None
     row: Row | None = None
 
 
-def joined(attempt: Attempt, server: Mapping[str, Any] | None) -> Row:
+def joined(attempt: Attempt) -> Row:
     """What takes both ends' accounts is left empty if the server gives none."""
-    client = attempt.client
+    client, server = attempt.client, attempt.server
     assert client is not None
     # The server has no account of a connection that never reached it.
     ends = [client, server] if server and "segments" in server else [client]

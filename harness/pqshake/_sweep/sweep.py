@@ -24,14 +24,16 @@ from pqshake._sweep.dispatcher import Dispatcher
 from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
+from pqshake._sweep.load import cores_for
 from pqshake._sweep.manifest import add_invocation, merge, new_manifest
 from pqshake._sweep.options import Options
-from pqshake._sweep.pacing import Pacer, cores_for
+from pqshake._sweep.pacing import Pacer
 from pqshake._sweep.progress import Progress
 from pqshake._sweep.recording import Recorder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.samples import Row
+from pqshake._sweep.warming import keep_caches_warm
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
@@ -74,6 +76,8 @@ class Sweep:
             invocation["warm_up"] = len(warmed)
             pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
             testbed.link.expect(cell.network for cell in self.experiment.cells)
+            if testbed.are_cores_awake:
+                invocation["warmers"] = len(keep_caches_warm(resources, self.rehearsals))
             dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
@@ -163,7 +167,7 @@ class Sweep:
         for handshake, cell in cells.items():
             if handshake in dispatcher.dead and not handshake.external:
                 continue
-            is_foreign = bool(handshake.external) or handshake.stack == "nginx"
+            is_foreign = not handshake.has_our_server
             affordable = int(_WARM_UP_BUDGET_MS / max(self.rehearsals[handshake].cpu_ms, 1))
             task = plan.Task(replace(cell, network=_WARM_UP_NETWORK), sample=-1, block=-1)
             tasks = [replace(task, is_first=True)] * handshake.uses_ticket
