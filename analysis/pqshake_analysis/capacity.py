@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from pqshake_analysis import series, views
 from pqshake_analysis.figures import canvas
+from pqshake_analysis.statistics import ranks
 
 CAPTION = (
     "Latency is to the last byte, from the start that was due. `limit` is what was saturated; "
@@ -46,8 +47,8 @@ def summarise(
     due = transactions[transactions["due_ms"].between(0, 1e3 * seconds)]
     latency = np.sort((due["ended_ms"] - due["due_ms"]).where(is_ok, math.inf))
 
-    def percentile(share: float) -> float:
-        value = latency[math.ceil(share * len(latency)) - 1] if len(latency) else math.inf
+    def percentile(percent: float) -> float:
+        value = latency[ranks(len(latency), percent)[1] - 1] if len(latency) else math.inf
         return float(value) if math.isfinite(value) else math.nan
 
     limits = {
@@ -60,7 +61,7 @@ def summarise(
         "n": len(due),
         "per_second": rate,
         "failure_pct": 100 * (due["status"] != "ok").mean(),
-        **{f"p{percent}_ms": percentile(percent / 100) for percent in (50, 95, 99)},
+        **{f"p{percent}_ms": percentile(percent) for percent in (50, 95, 99)},
         "server_cpu_pct": 100 * server_share,
         "server_cpu_ms": 1e3 * server_share * server_cores / rate if rate else math.nan,
         "client_busy_pct": 100 * client_share,

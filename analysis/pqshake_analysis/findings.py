@@ -11,10 +11,11 @@ from pqshake_analysis.results import Results
 _NAMED = 3
 
 
-def findings(results: Results, summary: pd.DataFrame) -> Iterator[str]:
+def findings(results: Results, summary: pd.DataFrame, differences: pd.DataFrame) -> Iterator[str]:
+    """`differences` sets each cell's p50 and p95 against the baseline's."""
     metric, network = summary["metric"].iloc[0], views.varying_network_columns(summary)
     unit = " ms" * metric.endswith("_ms")
-    compared = views.marked(comparison.compare(results, None, metric, (50, 95)))
+    compared = views.marked(differences)
     cleanest = summary.sort_values("loss_pct", kind="stable").iloc[0]
     where = views.describe_network(
         {name: cleanest[name] for name in ("rtt_ms", "loss_pct", *network)}

@@ -42,6 +42,7 @@ def write_report(
     sizes = views.marked(summary).dropna(subset="client_hello_bytes")[
         ["label", *window, *schema.SIZES]
     ]
+    differences = comparison.compare(results, None, metric, (50, 95))
     is_whole = len(results._cells) == len(results._all_cells)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pqshake_analysis"),
@@ -57,7 +58,7 @@ def write_report(
         cells=len(summary),
         samples=int(summary["n"].sum()),
         fixed_network=views.describe_network(fixed),
-        findings=list(findings.findings(results, summary)),
+        findings=list(findings.findings(results, summary, differences)),
         methods=findings.methods(manifest, summary),
         cautions=list(cautions(summary, manifest)),
         sections=[
@@ -69,9 +70,7 @@ def write_report(
             (views.caption(table), _folded(table, views.readable))
             for table in [summary, *map(results.summary, _companions(summary, metric))]
         ],
-        differences=_folded(
-            comparison.compare(results, None, metric, (50, 95)), comparison.readable
-        ),
+        differences=_folded(differences, comparison.readable),
         flights=_folded(
             report_figures.at_lowest_loss(flights.flights(results)), views.readable_flights
         ),

@@ -12,8 +12,9 @@ import pandas as pd
 
 from pqshake_analysis.store import sample_files
 from runs import write
+from sweeps import grid_text
 
-# Cryptography would only make the samples slower in coming.
+# For the growth. With cryptography, a million samples would take half an hour.
 _EXPERIMENT = (
     "handshakes: {protocol: raw, up: [1B, 2B, 3B, 4B], down: 100B}\nnetwork: {rtt: [0ms, 1ms]}"
 )
@@ -21,7 +22,9 @@ _CELLS, _COPIES = 8, 4
 
 
 def measure() -> Iterator[tuple[str, pd.DataFrame]]:
-    rows = {}
+    path = write(grid_text(samples=1400))
+    options = ["--out", str(path.parent / "out"), "--link", "userspace"]
+    rows = {"run, the sweeps' grid, 100,800 samples": _watch("run", str(path), *options)}
     for samples in (100_000, 1_000_000):
         path = write(_EXPERIMENT)
         out = path.parent / "out"
@@ -33,7 +36,9 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
             "--link",
             "userspace",
         ]
-        rows[f"run, {samples:,} samples"] = _watch("run", str(path), "--out", str(out), *options)
+        rows[f"run, raw, {samples:,} samples"] = _watch(
+            "run", str(path), "--out", str(out), *options
+        )
     for file in sample_files(out):
         for copy in range(1, _COPIES):
             shutil.copy(file, file.with_stem(f"{file.stem}-{copy}"))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
     # One at a time, the longer round trips take twenty minutes. The quick form leaves them out.
     trips = f"5ms, {_TRIPS if '--full' in sys.argv else '31ms'}"
     # In parts, before and after each paced run, since the host's speed drifts.
-    part = _grid(trips, "0%", samples=_SAMPLES // (len(grids) + 1))
+    part = _grid(trips, losses="0%", samples=_SAMPLES // (len(grids) + 1))
     parts, runs = [_added(measure_all(part, concurrency=1))], {}
     for name, grid in grids.items():
         runs[name] = measure_all(grid)
@@ -46,16 +47,19 @@ def measure() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Samples a second", pd.DataFrame([rates], index=["the grid"])
 
 
-def _grid(
-    trips: str,
+def grid_text(
+    trips: str = _TRIPS,
     losses: str = _LOSSES,
     handshakes: str = _HANDSHAKES,
     timeout: str = "60s",
     samples: int = _SAMPLES,
-) -> Experiment:
+) -> str:
     network = f"{{rtt: [{trips}], loss: [{losses}]}}"
-    text = f"handshakes: {handshakes}\nnetwork: {network}\nsamples: {samples}\ntimeout: {timeout}"
-    return read_experiment(write(text))
+    return f"handshakes: {handshakes}\nnetwork: {network}\nsamples: {samples}\ntimeout: {timeout}"
+
+
+def _grid(trips: str, **changes: Any) -> Experiment:
+    return read_experiment(write(grid_text(trips, **changes)))
 
 
 def _against(alone: pd.DataFrame, results: Results) -> dict[str, float]:

@@ -39,11 +39,11 @@ def start_with(monkeypatch, change):
     """Lets `change(role, settings)` alter what each end is told, after the rehearsal."""
 
     class Misled(endpoints.Program):
-        def send(self, message):
+        def ask(self, message):
             if "stack" in message:
                 message = json.loads(json.dumps(message))
                 change(self.name.split()[-1], message["stack"]["openssl"])
-            super().send(message)
+            return super().ask(message)
 
     monkeypatch.setattr(endpoints, "Program", Misled)
 

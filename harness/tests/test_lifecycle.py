@@ -155,6 +155,16 @@ def test_a_frozen_client_shows_as_disturbance(running):
     assert (clean["disturbance_ms"] > 300).any()
 
 
+def test_warmers_give_way_to_any_other_work_and_the_loss_of_one_is_told(running):
+    process, _, out = running()
+    warmer = child_running(process.pid, "pqshake-endpoint", "warmer")
+    assert os.sched_getscheduler(warmer) == os.SCHED_IDLE
+    os.kill(warmer, signal.SIGKILL)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[1].count("The warmer stopped: killed by SIGKILL") == 1
+    assert pqshake.load(out)._manifest["invocations"][0]["warmers"] == 2
+
+
 def test_a_client_goes_on_while_nobody_reads_its_reports(loopback, settings_of):
     settings = settings_of("{kex: X25519, auth: Ed25519}") | {"logs_keys": True}
     loopback.endpoint("server", settings)

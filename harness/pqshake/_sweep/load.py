@@ -6,14 +6,15 @@ from pqshake._config.handshake import Handshake
 from pqshake_analysis.cautions import DISTURBANCE_MS_PER_PAGE_BYTE
 
 # Shares of the cores.
-_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.55, 0.75
+_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.5, 0.75
 MOST_IN_FLIGHT = 4096
 # The link and the runner are one thread each, and could not keep more cores at work.
 _MOST_CORES = 8
 _RUNNER_MS = 0.15
 _PACKET_MS = 0.01
-# It climbs quickly, until the first sign of disturbance.
-_CLIMB, _SAMPLES_PER_CLIMB, _SHARE_THAT_ENDS_CLIMB = 1.4, 100, 0.05
+# It climbs quickly, to a load that most grids bear or to the first sign of disturbance.
+_CLIMB, _SAMPLES_PER_CLIMB = 1.4, 100
+_LOAD_THAT_ENDS_CLIMB, _SHARE_THAT_ENDS_CLIMB = 0.4, 0.05
 # Then it moves in proportion to how far the share of samples over budget is from this.
 _TOLERATED_SHARE, _SAMPLES_PER_VERDICT = 0.15, 200
 _GAIN, _MOST_STEP_DOWN = 0.4, 0.15
@@ -47,7 +48,7 @@ class Governor:
             return
         share = self._over_budget / self._judged
         self._judged = self._over_budget = 0
-        self._is_climbing &= share <= _SHARE_THAT_ENDS_CLIMB and self.load < USUAL_LOAD
+        self._is_climbing &= share <= _SHARE_THAT_ENDS_CLIMB and self.load < _LOAD_THAT_ENDS_CLIMB
         step = max(_GAIN * (_TOLERATED_SHARE - share), -_MOST_STEP_DOWN)
         self.load *= _CLIMB if self._is_climbing else 1 + step
         self.load = min(max(self.load, _LOWEST_LOAD), _HIGHEST_LOAD)

@@ -33,7 +33,7 @@ from pqshake._sweep.recording import Recorder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.samples import Row
-from pqshake._sweep.warming import keep_caches_warm
+from pqshake._sweep.warming import keep_caches_warm, warn_of_any_that_ended
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
@@ -76,8 +76,10 @@ class Sweep:
             invocation["warm_up"] = len(warmed)
             pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
             testbed.link.expect(cell.network for cell in self.experiment.cells)
-            if testbed.are_cores_awake:
-                invocation["warmers"] = len(keep_caches_warm(resources, self.rehearsals))
+            warmers = keep_caches_warm(
+                resources, self.rehearsals if testbed.are_cores_awake else {}
+            )
+            invocation["warmers"] = len(warmers)
             dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
@@ -88,6 +90,7 @@ class Sweep:
                     dispatcher, pacer, SampleWriter(self.folder, manifest["cells"]), interrupts
                 )
                 _audit(testbed, invocation)
+                warn_of_any_that_ended(warmers)
             finally:
                 invocation["most_in_flight"] = dispatcher.most_in_flight
                 invocation["abandoned"] = dispatcher.abandoned

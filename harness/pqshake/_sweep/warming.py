@@ -6,15 +6,16 @@ would then depend on its round trip, and on how many other samples were in fligh
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
 from pqshake import _host, _native
 from pqshake._config.handshake import Handshake
+from pqshake._console import warn
 from pqshake._sweep.endpoints import SLOW_MS, start_program
 from pqshake._sweep.rehearsal import Rehearsal
-from pqshake_emulation.programs import Program
+from pqshake_emulation.programs import Program, ProgramEndedError
 
 _MOST_PROGRAMS = 8
 _SHARE_OF_IDLE_TIME = 0.4
@@ -38,6 +39,14 @@ def keep_caches_warm(
         programs.append(start_program(resources, None, "warmer", request))
         os.sched_setscheduler(programs[-1].pid, os.SCHED_IDLE, os.sched_param(0))
     return programs
+
+
+def warn_of_any_that_ended(warmers: Iterable[Program]) -> None:
+    for warmer in warmers:
+        try:
+            warmer.check_alive()
+        except ProgramEndedError as ending:
+            warn(f"{ending}. Later samples may have run on colder caches, and a little slower.")
 
 
 def _may_repeat(handshake: Handshake) -> bool:
