@@ -151,6 +151,9 @@ class Program:
         if self._process.poll() is not None:
             raise self._ending()
 
+    def signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_the_second_core_is_left_free_while_one_is_enough():
 
 
 def test_a_footprint_follows_most_samples_and_forgets_a_stalled_one():
-    tracker = Tracker(client=4, cpu_ms=1)
+    tracker = Tracker(client=4, cpu_ms=1, rtt_ms=10)
     for number in range(31):
         start_ns, late_ns = number * 10**9, 7_000_000 * (number == 20)
         client = [[100_000, 200_000], [20_000_000 + late_ns, 20_550_000 + late_ns]]
@@ -44,11 +45,24 @@ def test_a_footprint_follows_most_samples_and_forgets_a_stalled_one():
             {"stretches_ns": (start_ns + np.array(stretches)).tolist()}
             for stretches in (client, [[10_000_000, 10_300_000]])
         ]
-        tracker.add(number, *accounts)
+        tracker.add(number, *accounts, is_disturbed=False)
     footprint = tracker.footprint
     # The client's first and last turn have grown by its opening and closing.
     assert sorted(footprint.claims) == [Claim(4, 0, 2), Claim(4, 200, 7), Claim(5, 100, 3)]
     assert footprint.slots.max() == 206
+
+
+def test_no_turn_waits_behind_a_slow_signature_whose_length_varies():
+    chance, timetable, booked = random.Random(1), Timetable(cores=2, now=0), []
+
+    def turns(start):
+        signed = start + 0.045 + chance.uniform(0.14, 0.16)
+        return [Stretch(1, start + 0.045, signed), Stretch(1, signed + 0.03, signed + 0.0301)]
+
+    footprint = Footprint.of([turns(0) for _ in range(4)])
+    for number in range(50):
+        booked += turns(timetable.book(footprint, earliest=number * 0.1))
+    assert all(one.end_seconds < other.start_seconds for one, other in pairwise(sorted(booked)))
 
 
 @pytest.mark.parametrize("bearable", [0.2, 0.35, USUAL_LOAD + 0.1])

@@ -17,7 +17,7 @@ from pqshake._errors import InputError
 from pqshake._remote import bundle as bundles
 from pqshake._sweep import folder, rehearsal
 from pqshake._sweep.endpoints import set_priority, start_server
-from pqshake._sweep.warming import keep_caches_warm
+from pqshake._sweep.warming import Warmers
 from pqshake_emulation.cores import keep_cores_awake
 from pqshake_emulation.errors import HostError
 from pqshake_emulation.programs import Program
@@ -111,7 +111,7 @@ def _attend(
         if greeting["keeps_cores_awake"] and resources.enter_context(
             keep_cores_awake(_host.cores())
         ):
-            keep_caches_warm(resources, rehearsals)
+            Warmers(resources, rehearsals)
         reply(about)
         while order := json.loads(lines.readline(_LONGEST_LINE)):
             if greeting["handshake"] is None:

@@ -21,6 +21,7 @@ from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.pacing import HORIZON_SECONDS, Pacer
 from pqshake._sweep.plan import Task
 from pqshake._sweep.samples import Attempt, Row
+from pqshake._sweep.warming import Warmers
 from pqshake_emulation.programs import ProgramEndedError
 from pqshake_emulation.shape import Shape
 from pqshake_emulation.testbed import Testbed
@@ -52,14 +53,13 @@ class Dispatcher:
         self._ids = count()
         self._in_flight: dict[int, Attempt] = {}
         self._with_clients = 0
-        # Each write wakes an endpoint, so the orders of one turn go together.
-        self._orders: defaultdict[Channel, list[object]] = defaultdict(list)
         self._uncollected: list[int] = []
         self._unreleased: deque[Attempt | Row] = deque()
         # The handshakes whose endpoints have died, and how.
         self.dead = dead
         self.key_log: TextIO | None = None
         self.keeper: Keeper | None = None
+        self.warmers: Warmers | None = None
         self.finished = 0
         self.most_in_flight = 0
 
@@ -86,9 +86,8 @@ class Dispatcher:
             if self._interrupts.should_stop:
                 backlog = Backlog((), is_wanted)
             for _ in range(_STARTS_PER_TURN):
-                if not backlog or (wait := self._try_starting(backlog, pacer, now)) > 0:
+                if not backlog or (wait := self._try_starting(backlog, pacer)) > 0:
                     break
-            self._send_orders()
             self._collect_from_servers()
             if pacer and pacer.is_paced:
                 # Taking reports up in batches leaves more of the cores to the handshakes.
@@ -103,8 +102,9 @@ class Dispatcher:
                 next_check = now + _TICK_SECONDS
             yield self._release_rows()
 
-    def _try_starting(self, backlog: Backlog, pacer: Pacer | None, now: float) -> float:
+    def _try_starting(self, backlog: Backlog, pacer: Pacer | None) -> float:
         """0 if there may be more to start, or else how long to wait."""
+        now = time.monotonic()
 
         def until_free(network: Shape) -> float:
             free_at = self._testbed.free_at(network)
@@ -133,11 +133,14 @@ class Dispatcher:
         self._in_flight[number] = attempt
         self._unreleased.append(attempt)
         self._with_clients += 1
+        if self.warmers:
+            self.warmers.note(task.cell.handshake, 1)
         self.most_in_flight = max(self.most_in_flight, self._with_clients)
         timeout_ns = round(self._timeout_ms * 1e6)
         order = {"id": number, "from": lane.client, "to": lane.server, "timeout_ns": timeout_ns}
         order |= {"is_first": task.is_first, "start_ns": round(start * 1e9) if is_booked else None}
-        self._orders[self._endpoints[task.cell.handshake].client].append(order)
+        # At once: orders that had been held back by a stall would all start together.
+        self._endpoints[task.cell.handshake].client.send(order)
 
     def _pass_over(self, task: Task) -> None:
         """A plug-in would fail again. Any other death may be the host's doing, and is resumable."""
@@ -181,18 +184,14 @@ class Dispatcher:
 
     def _collect_from_servers(self) -> None:
         """After the next starts, which matter more."""
+        orders = defaultdict(list)
         for number in self._uncollected:
             if (attempt := self._in_flight.get(number)) and attempt.client:
                 key = "first_bytes" if attempt.lane.client is None else "address"
-                order = {"id": number, key: attempt.client[key]}
-                self._orders[self._endpoints[attempt.task.cell.handshake].server].append(order)
+                orders[attempt.task.cell.handshake].append({"id": number, key: attempt.client[key]})
+        for handshake, together in orders.items():
+            self._endpoints[handshake].server.send(*together)
         self._uncollected.clear()
-        self._send_orders()
-
-    def _send_orders(self) -> None:
-        for channel, orders in self._orders.items():
-            channel.send(*orders)
-        self._orders.clear()
 
     def _packets(self, attempt: Attempt) -> Mapping[str, Any]:
         assert self._testbed.tap
@@ -206,6 +205,8 @@ class Dispatcher:
         attempt.row = row
         self._with_clients -= attempt.client is None
         self.finished += 1
+        if self.warmers:
+            self.warmers.note(attempt.task.cell.handshake, -1)
         if self.keeper and self.keeper.wants(row):
             self.keeper.keep(samples.capture(attempt, row, self._packets(attempt)))
         elif self._testbed.tap:

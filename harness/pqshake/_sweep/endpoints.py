@@ -11,13 +11,14 @@ from pqshake._config.handshake import Handshake
 from pqshake._stacks import nginx
 from pqshake._stacks.external import Commands
 from pqshake._stacks.listening import await_listening
+from pqshake._sweep.rehearsal import Rehearsal
 from pqshake_emulation.namespaces import Namespace, Namespaces
 from pqshake_emulation.programs import LESS_URGENT, URGENT, Program
 
 FIRST_PORT = 10_000
 EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 # A handshake that computes for longer gives way to the others, with or without root.
-SLOW_MS = 5
+_SLOW_MS = 5
 # The kernel would throttle a longer real-time computation, and the link with it. A shorter one
 # stays real-time, because only then does it move to a free core as soon as it has to give way.
 _LONGEST_REAL_TIME_MS = 100
@@ -91,10 +92,14 @@ def start_program(
     return program
 
 
+def slow_ones(rehearsals: Mapping[Handshake, Rehearsal]) -> set[Handshake]:
+    return {key for key, rehearsal in rehearsals.items() if rehearsal.cpu_ms >= _SLOW_MS}
+
+
 def set_priority(program: Program, cpu_ms: float) -> bool:
     """True if the host grants real-time priority."""
-    has_priority = program.make_urgent(URGENT if cpu_ms < SLOW_MS else LESS_URGENT)
-    if cpu_ms >= (_LONGEST_REAL_TIME_MS if has_priority else SLOW_MS):
+    has_priority = program.make_urgent(URGENT if cpu_ms < _SLOW_MS else LESS_URGENT)
+    if cpu_ms >= (_LONGEST_REAL_TIME_MS if has_priority else _SLOW_MS):
         os.sched_setscheduler(program.pid, os.SCHED_OTHER, os.sched_param(0))
         with suppress(PermissionError):
             os.setpriority(

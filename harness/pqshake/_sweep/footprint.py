@@ -13,7 +13,10 @@ SLOT_SECONDS = 1e-4
 _RARELY, _MOSTLY = 0.1, 0.5
 # Before a client's clock starts it makes a socket and a session, and afterwards it frees them.
 _OPENING_SECONDS, _CLOSING_SECONDS = 0.0001, 0.00015
-_MOST_SAMPLES = 32
+# A long turn's length varies, and moves all later turns. Its process is kept free for that share
+# of it around each of them, or else one sample would wait for the whole of another's long turn.
+_LONG_SECONDS, _MARGIN = 0.002, 0.15
+_MOST_SAMPLES, _MOST_PASSED_OVER = 32, 4
 
 
 class Stretch(NamedTuple):
@@ -28,6 +31,7 @@ class Claim(NamedTuple):
     process: int
     first: int
     length: int
+    takes_core: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,16 @@ class Footprint:
             slots += 1
             slots[0] -= first % 1
             slots[-1] -= 1 - last % 1
-        claims = []
+        long = [each for each in stretches if each.end_seconds - each.start_seconds > _LONG_SECONDS]
+        long_seconds = sum(end - start for _, start, end in long) / len(samples)
+        margin, claims = round(_MARGIN * long_seconds / SLOT_SECONDS), []
         for process, slots in use.items():
-            edges = np.diff(slots >= _MOSTLY * len(samples), prepend=False, append=False)
-            runs = np.flatnonzero(edges).reshape(-1, 2).tolist()
-            claims += [Claim(process, first, end - first) for first, end in runs]
+            for first, end in _runs(slots >= _MOSTLY * len(samples)):
+                claims.append(Claim(process, first, end - first))
+            if sum(each.process == process for each in long) >= _MOSTLY * len(samples):
+                for first, end in _runs(slots > 0):
+                    first = max(first - margin, 0)
+                    claims.append(Claim(process, first, end + margin - first, takes_core=False))
         cores = np.sum(list(use.values()), axis=0) / np.float32(len(samples))
         used = np.flatnonzero(cores >= _RARELY)
         return cls(length, used, cores[used], claims)
@@ -62,16 +71,30 @@ class Footprint:
 class Tracker:
     """The footprint of one handshake on one network, which follows the host's changing speed."""
 
-    def __init__(self, client: int, cpu_ms: float) -> None:
+    def __init__(self, client: int, cpu_ms: float, rtt_ms: float) -> None:
         """The server's process has the number after the client's."""
         self._client = client
         self._samples: list[list[Stretch]] = []
-        self.samples_used = 0
-        # Until a sample shows its turns, its work is kept in one piece.
-        self.footprint = Footprint.of([[Stretch(client, 0, _OPENING_SECONDS + cpu_ms / 1e3)]])
+        self._used, self._passed_over = 0, _MOST_PASSED_OVER
+        # Until a sample shows its turns, either end may do all of the work in its first.
+        work, hello = cpu_ms / 1e3 + _OPENING_SECONDS, 1.5 * rtt_ms / 1e3
+        guesses = [Stretch(client, 0, work), Stretch(client + 1, hello, hello + work)]
+        self.footprint = Footprint.of([[guess] for guess in guesses])
 
-    def add(self, started: float, client: Mapping[str, Any], server: Mapping[str, Any]) -> None:
+    def add(
+        self,
+        started: float,
+        client: Mapping[str, Any],
+        server: Mapping[str, Any],
+        *,
+        is_disturbed: bool,
+    ) -> None:
         """The two ends' accounts of a sample that lost nothing."""
+        # A disturbed one serves only if there is no other, as when the footprint is the cause.
+        if is_disturbed and self._passed_over < _MOST_PASSED_OVER:
+            self._passed_over += 1
+            return
+        self._passed_over *= is_disturbed
         own, served = (
             [
                 Stretch(process, start / 1e9 - started, end / 1e9 - started)
@@ -82,7 +105,15 @@ class Tracker:
         own[0] = own[0]._replace(start_seconds=own[0].start_seconds - _OPENING_SECONDS)
         own[-1] = own[-1]._replace(end_seconds=own[-1].end_seconds + _CLOSING_SECONDS)
         self._samples.append(own + served)
-        if len(self._samples) > min(self.samples_used, _MOST_SAMPLES):
+        if len(self._samples) > min(self._used, _MOST_SAMPLES):
             self.footprint = Footprint.of(self._samples)
-            self.samples_used += len(self._samples)
+            self._used += len(self._samples)
             self._samples.clear()
+
+
+def _runs(is_used: NDArray[np.bool_]) -> list[list[int]]:
+    """The first slot of each, and the one after its last."""
+    runs: list[list[int]] = (
+        np.flatnonzero(np.diff(is_used, prepend=False, append=False)).reshape(-1, 2).tolist()
+    )
+    return runs

@@ -60,7 +60,7 @@ class Pacer:
             cost_ms = host_cost_ms(rehearsal.cpu_ms, rehearsal.packets(cell.network))
             # Cells that differ only in their loss keep the same times until they lose a packet.
             if (key := (client, replace(cell.network, loss_pct=0))) not in trackers:
-                trackers[key] = Tracker(client, rehearsal.cpu_ms)
+                trackers[key] = Tracker(client, rehearsal.cpu_ms, cell.network.rtt_ms)
             least_ms = alone_ms.get(cell.handshake, 0)
             self._profiles.append(_Profile(cost_ms, least_ms, trackers[key]))
 
@@ -91,5 +91,4 @@ class Pacer:
             return
         is_over = row["disturbance_ms"] > budget_ms(cpu_ms, cell.handshake)
         self._governor.note(is_over_budget=is_over)
-        if not is_over or not profile.tracker.samples_used:
-            profile.tracker.add(attempt.started, attempt.client, attempt.server)
+        profile.tracker.add(attempt.started, attempt.client, attempt.server, is_disturbed=is_over)

@@ -3,8 +3,9 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
@@ -33,15 +34,24 @@ class Task:
     is_first: bool = False
 
 
-def tasks(experiment: Experiment, remaining: Remaining) -> Iterator[Task]:
-    """Every block holds every cell, shuffled, so a drift of the host touches them all alike."""
+def tasks(
+    experiment: Experiment, remaining: Remaining, slow: Container[Handshake] = ()
+) -> Iterator[Task]:
+    """Every block holds every cell, shuffled, so a drift of the host touches them all alike.
+
+    The slow handshakes come last in it. They give way to the others, and would pay for that.
+    """
     depth = math.ceil(_SAMPLES_PER_BLOCK / len(experiment.cells))
+    groups = [
+        [cell for cell in experiment.cells if (cell.handshake in slow) == is_slow]
+        for is_slow in (False, True)
+    ]
     for block, first in enumerate(range(0, experiment.samples, depth)):
         if remaining.is_done[~remaining.is_sure, first : first + depth].all():
             continue
         shuffler = random.Random(f"{experiment.seed}/{block}")
-        for sample in range(first, min(first + depth, experiment.samples)):
-            for cell in shuffler.sample(experiment.cells, len(experiment.cells)):
+        for cells, sample in product(groups, range(first, min(first + depth, experiment.samples))):
+            for cell in shuffler.sample(cells, len(cells)):
                 if not (remaining.is_done[cell.number, sample] or remaining.is_sure[cell.number]):
                     yield Task(cell, sample, block)
 

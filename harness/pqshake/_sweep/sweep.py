@@ -21,7 +21,7 @@ from pqshake._stacks.listening import PATIENCE_SECONDS
 from pqshake._sweep import plan
 from pqshake._sweep.capturing import Keeper
 from pqshake._sweep.dispatcher import Dispatcher
-from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, start_endpoints
+from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, slow_ones, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.load import cores_for
@@ -33,7 +33,7 @@ from pqshake._sweep.recording import Recorder
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.remaining import Remaining
 from pqshake._sweep.samples import Row
-from pqshake._sweep.warming import keep_caches_warm, warn_of_any_that_ended
+from pqshake._sweep.warming import Warmers
 from pqshake_analysis import schema
 from pqshake_analysis.store import SampleWriter, write_manifest
 from pqshake_emulation.errors import HostError
@@ -76,10 +76,9 @@ class Sweep:
             invocation["warm_up"] = len(warmed)
             pacer = Pacer(self.experiment, self.rehearsals, self.options.concurrency, warmed)
             testbed.link.expect(cell.network for cell in self.experiment.cells)
-            warmers = keep_caches_warm(
-                resources, self.rehearsals if testbed.are_cores_awake else {}
-            )
-            invocation["warmers"] = len(warmers)
+            warmers = Warmers(resources, self.rehearsals if testbed.are_cores_awake else {})
+            invocation["warmers"] = len(warmers.programs)
+            dispatcher.warmers = warmers
             dispatcher.key_log = key_log
             write_manifest(self.folder, manifest)
             _host.make_folder(self.folder / schema.SAMPLES)
@@ -90,7 +89,7 @@ class Sweep:
                     dispatcher, pacer, SampleWriter(self.folder, manifest["cells"]), interrupts
                 )
                 _audit(testbed, invocation)
-                warn_of_any_that_ended(warmers)
+                warmers.warn_of_any_that_ended()
             finally:
                 invocation["most_in_flight"] = dispatcher.most_in_flight
                 invocation["abandoned"] = dispatcher.abandoned
@@ -188,12 +187,13 @@ class Sweep:
         self, dispatcher: Dispatcher, pacer: Pacer, writer: SampleWriter, interrupts: Interrupts
     ) -> None:
         remaining, has_noticed_stop = self.remaining, False
+        slow = slow_ones(self.rehearsals) if pacer.is_paced else ()
         with Recorder(writer) as recorder, Progress(int(remaining.is_wanted.sum())) as progress:
             dispatcher.finished = 0
             while True:
                 before = dispatcher.finished
                 for rows in dispatcher.run(
-                    plan.tasks(self.experiment, remaining),
+                    plan.tasks(self.experiment, remaining, slow),
                     pacer,
                     self.experiment.timeout_ms,
                     lambda task: not remaining.is_sure[task.cell.number],

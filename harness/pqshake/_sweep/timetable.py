@@ -62,8 +62,10 @@ class Timetable:
 
     def _blocked_starts(self, claims: Sequence[Claim], first: int) -> int:
         blocked = 0
-        for process, offset, length in claims:
-            busy = (self._taken[-1] | self._by_process[process]) >> (first + offset)
+        for process, offset, length, takes_core in claims:
+            busy = (self._by_process[process] | (self._taken[-1] if takes_core else 0)) >> (
+                first + offset
+            )
             busy &= _ones(_WINDOW_SLOTS + length)
             # A start is blocked if any of the `length` slots from it is busy.
             covered = 1
@@ -75,10 +77,10 @@ class Timetable:
         return blocked
 
     def _claim(self, claims: Sequence[Claim], start: int) -> None:
-        for process, offset, length in claims:
+        for process, offset, length, takes_core in claims:
             added = _ones(length) << (start + offset)
             self._by_process[process] |= added
-            for level, taken in enumerate(self._taken):
+            for level, taken in enumerate(self._taken if takes_core else ()):
                 self._taken[level], added = taken | added, taken & added
 
 
