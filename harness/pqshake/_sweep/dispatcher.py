@@ -28,7 +28,7 @@ from pqshake_emulation.testbed import Testbed
 
 _TICK_SECONDS = 0.1
 _BATCH_SECONDS = 0.012
-# So that reports are read before an endpoint's pipe can fill.
+# So that reports do not pile up, and lanes come back.
 _STARTS_PER_TURN = 64
 # An endpoint that is silent for this long after a timeout is taken to hang.
 _GRACE_SECONDS = 30
@@ -121,7 +121,7 @@ class Dispatcher:
         if task.cell.handshake in self.dead:
             self._pass_over(task)
         elif pacer and pacer.is_paced:
-            self._start(task, pacer.book(task.cell, earliest), is_booked=True)
+            self._start(task, pacer.book(task, earliest), is_booked=True)
         else:
             self._start(task, now, is_booked=False)
         return 0

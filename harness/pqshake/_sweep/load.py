@@ -12,11 +12,11 @@ MOST_IN_FLIGHT = 4096
 _MOST_CORES = 8
 _RUNNER_MS = 0.15
 _PACKET_MS = 0.01
-# It climbs quickly, to a load that most grids bear or to the first sign of disturbance.
+# It climbs quickly while hardly any sample is over budget, to a load that most grids bear.
 _CLIMB, _SAMPLES_PER_CLIMB = 1.4, 100
-_LOAD_THAT_ENDS_CLIMB, _SHARE_THAT_ENDS_CLIMB = 0.4, 0.05
+_CALM_SHARE, _LOAD_THAT_ENDS_CLIMB = 0.05, 0.4
 # Then it moves in proportion to how far the share of samples over budget is from this.
-_TOLERATED_SHARE, _SAMPLES_PER_VERDICT = 0.15, 200
+_TOLERATED_SHARE, _SAMPLES_PER_VERDICT = 0.1, 200
 _GAIN, _MOST_STEP_DOWN = 0.4, 0.15
 
 
@@ -48,7 +48,7 @@ class Governor:
             return
         share = self._over_budget / self._judged
         self._judged = self._over_budget = 0
-        self._is_climbing &= share <= _SHARE_THAT_ENDS_CLIMB and self.load < _LOAD_THAT_ENDS_CLIMB
+        self._is_climbing &= share <= _TOLERATED_SHARE and self.load < _LOAD_THAT_ENDS_CLIMB
         step = max(_GAIN * (_TOLERATED_SHARE - share), -_MOST_STEP_DOWN)
-        self.load *= _CLIMB if self._is_climbing else 1 + step
+        self.load *= _CLIMB if self._is_climbing and share <= _CALM_SHARE else 1 + step
         self.load = min(max(self.load, _LOWEST_LOAD), _HIGHEST_LOAD)

@@ -10,10 +10,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pqshake._config.experiment import Cell, Experiment
+from pqshake._config.experiment import Experiment
 from pqshake._config.handshake import Handshake
-from pqshake._sweep.footprint import Tracker
+from pqshake._sweep.endpoints import slow_ones
+from pqshake._sweep.footprint import SLOT_SECONDS, Tracker
 from pqshake._sweep.load import MOST_IN_FLIGHT, Governor, budget_ms, cores_for, host_cost_ms
+from pqshake._sweep.plan import Task
 from pqshake._sweep.rehearsal import Rehearsal
 from pqshake._sweep.samples import Attempt
 from pqshake._sweep.timetable import Timetable
@@ -44,7 +46,9 @@ class Pacer:
         self.is_paced = concurrency is None
         self._governor = Governor()
         self._cores = cores_for(experiment)
-        self._next_start = time.monotonic()
+        self.slow = slow_ones(rehearsals) if self.is_paced else set()
+        self._phase = (0, False)
+        self._next_start = self._booked_until = time.monotonic()
         self._timetable = Timetable(self._cores, self._next_start)
         numbers = {handshake: number for number, handshake in enumerate(experiment.handshakes)}
         # Alone and without delay, an exchange takes as long as the host works on it, in the kernel
@@ -67,9 +71,14 @@ class Pacer:
     def earliest(self, now: float) -> float:
         return max(self._next_start, now + _LEAD_SECONDS)
 
-    def book(self, cell: Cell, earliest: float) -> float:
-        profile, load = self._profiles[cell.number], self._governor.load
-        start = self._timetable.book(profile.tracker.footprint, earliest)
+    def book(self, task: Task, earliest: float) -> float:
+        profile, load = self._profiles[task.cell.number], self._governor.load
+        if self.slow and (phase := (task.block, task.cell.handshake in self.slow)) > self._phase:
+            # The quick handshakes and the slow ones let each other finish.
+            self._phase, earliest = phase, max(earliest, self._booked_until)
+        footprint = profile.tracker.footprint
+        start = self._timetable.book(footprint, earliest)
+        self._booked_until = max(self._booked_until, start + footprint.length * SLOT_SECONDS)
         gap = max(profile.cost_ms, profile.least_cost_ms) / (load * self._cores) / 1e3
         # Later samples may fill the holes before this one, unless the timetable is full.
         self._next_start = max(earliest + gap, start - HORIZON_SECONDS)

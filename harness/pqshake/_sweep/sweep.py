@@ -21,7 +21,7 @@ from pqshake._stacks.listening import PATIENCE_SECONDS
 from pqshake._sweep import plan
 from pqshake._sweep.capturing import Keeper
 from pqshake._sweep.dispatcher import Dispatcher
-from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, slow_ones, start_endpoints
+from pqshake._sweep.endpoints import FIRST_PORT, Endpoints, start_endpoints
 from pqshake._sweep.folder import check_same_conditions
 from pqshake._sweep.interrupts import Interrupts
 from pqshake._sweep.load import cores_for
@@ -187,13 +187,12 @@ class Sweep:
         self, dispatcher: Dispatcher, pacer: Pacer, writer: SampleWriter, interrupts: Interrupts
     ) -> None:
         remaining, has_noticed_stop = self.remaining, False
-        slow = slow_ones(self.rehearsals) if pacer.is_paced else ()
         with Recorder(writer) as recorder, Progress(int(remaining.is_wanted.sum())) as progress:
             dispatcher.finished = 0
             while True:
                 before = dispatcher.finished
                 for rows in dispatcher.run(
-                    plan.tasks(self.experiment, remaining, slow),
+                    plan.tasks(self.experiment, remaining, pacer.slow),
                     pacer,
                     self.experiment.timeout_ms,
                     lambda task: not remaining.is_sure[task.cell.number],
