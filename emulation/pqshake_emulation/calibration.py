@@ -98,8 +98,8 @@ class _Delay:
         return 64 if self.shape.jitter_ms else 1
 
     def trains(self, pool: Pool, direction: int, start_ms: float) -> list[Train]:
-        # Far enough apart that one stall of the host cannot move the median.
-        gap_ms = 12 + 2 * self.shape.jitter_ms
+        # Far enough apart that a stall of 150 ms cannot move the median.
+        gap_ms = 24 + 2 * self.shape.jitter_ms
         rounds = 6 if self.shape.jitter_ms else 15
         return [Train(pool, direction, start_ms + i * gap_ms, self.lanes) for i in range(rounds)]
 

@@ -98,4 +98,4 @@ def test_the_gate_passes_the_same_run_again_and_fails_bytes_and_round_trips(meas
     assert not breaches(again, first, "handshake_ms.p95<=+5%", f"server_bytes.max<={largest:g}B")
     assert set(again.compare(first, percentiles=[50])["verdict"]) == {comparison.UNDETECTABLE}
     assert len(breaches(again, None, f"server_bytes.max<={largest - 100:g}B")) == 2
-    assert len(breaches(run(15000), None, "handshake_ms.p95>=-5%", "round_trips<=2")) == 4
+    assert len(breaches(run(15000), None, "handshake_ms.p50>=-5%", "round_trips<=2")) == 4
