@@ -10,6 +10,8 @@ from pqshake_analysis import views
 # Users look for effects of 1 to 2 ms, and about a third of the disturbance reaches handshake_ms.
 _TOLERABLE_DISTURBANCE_MS = 0.75
 _TOLERABLE_DISTURBANCE = 0.01
+# About half of it reaches a high percentile.
+_TOLERABLE_TAIL_DISTURBANCE_MS = 3
 # Each packet of a page waits a little to be read, which does not delay the last.
 DISTURBANCE_MS_PER_PAGE_BYTE = 0.1 / 1448
 _NAMED = 3
@@ -66,14 +68,31 @@ def cautions(summary: pd.DataFrame, manifest: Mapping[str, Any]) -> Iterator[str
             f"The interval of the median or of p95 spans a retransmission timer in {_name(edged)}. "
             "Quote the interval, or the share that retransmitted, and not the percentile alone."
         )
-    tolerable = _TOLERABLE_DISTURBANCE_MS + _TOLERABLE_DISTURBANCE * summary["rtt_ms"]
-    tolerable += DISTURBANCE_MS_PER_PAGE_BYTE * summary["response_bytes"].astype(float)
-    if len(disturbed := summary[summary["disturbance_p50_ms"] > tolerable]):
+    yield from _of_disturbance(summary)
+
+
+def _of_disturbance(summary: pd.DataFrame) -> Iterator[str]:
+    remedy = "Stop other work, or run again with a lower --concurrency."
+    page_ms = DISTURBANCE_MS_PER_PAGE_BYTE * summary["response_bytes"].astype(float)
+    tolerable = _TOLERABLE_DISTURBANCE_MS + _TOLERABLE_DISTURBANCE * summary["rtt_ms"] + page_ms
+    is_told = summary["disturbance_p50_ms"] > tolerable
+    if len(disturbed := summary[is_told]):
         yield (
             f"The host held up the median sample by as much as "
-            f"{disturbed['disturbance_p50_ms'].max():.1f} ms, in {_name(disturbed)}. "
-            "Stop other work, or run again with a lower --concurrency."
+            f"{disturbed['disturbance_p50_ms'].max():.1f} ms, in {_name(disturbed)}. {remedy}"
         )
+    for percentile, names in ((95, "p95 and above"), (99, "p99")):
+        column = f"disturbance_p{percentile}_ms"
+        # Among the samples that retransmitted, a percentile is the network's and not the host's.
+        is_exposed = (summary["loss_pct"] == 0) | (summary["retransmitted_pct"] < 100 - percentile)
+        is_over = summary[column] > _TOLERABLE_TAIL_DISTURBANCE_MS + page_ms
+        if len(disturbed := summary[is_exposed & is_over & ~is_told]):
+            is_told |= is_exposed & is_over
+            yield (
+                f"The host held up {100 - percentile}% of the samples by at least "
+                f"{disturbed[column].min():.1f} ms, in {_name(disturbed)}, so {names} "
+                f"may be too high. {remedy}"
+            )
 
 
 def _name(cells: pd.DataFrame) -> str:

@@ -125,10 +125,13 @@ def interval(
         return low, high
     if metric not in schema.MILESTONES:
         return low - _DRIFT * ours[name], high + _DRIFT * ours[name]
-    column = "disturbance_p50_ms" if float(name[1:]) <= 50 else "disturbance_p95_ms"
-    held_up = pd.concat([ours[column], theirs.get(column, ours[column])], axis="columns").max(
-        axis="columns"
-    )
+    # Up to the first that is as high as the percentile. A summary.csv may lack some.
+    columns = [
+        f"disturbance_p{level}_ms"
+        for level, last in ((50, 0), (95, 50), (99, 95))
+        if float(name[1:]) > last
+    ]
+    held_up = pd.concat([ours[columns], theirs.filter(columns)], axis="columns").max(axis="columns")
     work = (
         results.summary(f"{end}_cpu_ms").set_index("cell")["p50"].fillna(0)
         for end in ("client", "server")

@@ -66,7 +66,7 @@ def _statistics(
         found, name = estimate(values, percentile, is_sequential=is_sequential), f"p{percentile:g}"
         row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     disturbance = np.sort(samples["disturbance_ms"][samples["status"] == "ok"].to_numpy(np.float64))
-    for percentile in (50, 95):
+    for percentile in _ALWAYS:
         row[f"disturbance_p{percentile}_ms"] = estimate(disturbance, percentile).value
     return row
 
