@@ -6,7 +6,7 @@ from pqshake._config.handshake import Handshake
 from pqshake_analysis.cautions import DISTURBANCE_MS_PER_PAGE_BYTE
 
 # Shares of the cores.
-_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.5, 0.75
+_LOWEST_LOAD, USUAL_LOAD, _HIGHEST_LOAD = 0.15, 0.4, 0.75
 MOST_IN_FLIGHT = 4096
 # The link and the runner are one thread each, and could not keep more cores at work.
 _MOST_CORES = 8
@@ -14,10 +14,11 @@ _RUNNER_MS = 0.15
 _PACKET_MS = 0.01
 # It climbs quickly while hardly any sample is over budget, to a load that most grids bear.
 _CLIMB, _SAMPLES_PER_CLIMB = 1.4, 100
-_CALM_SHARE, _LOAD_THAT_ENDS_CLIMB = 0.05, 0.4
+_CALM_SHARE, _LOAD_THAT_ENDS_CLIMB = 0.03, 0.35
 # Then it moves in proportion to how far the share of samples over budget is from this.
-_TOLERATED_SHARE, _SAMPLES_PER_VERDICT = 0.1, 200
-_GAIN, _MOST_STEP_DOWN = 0.4, 0.15
+# Twice the share is a quarter faster, but moves some cells' p99 by over 1.5 ms.
+_TOLERATED_SHARE, _SAMPLES_PER_VERDICT = 0.05, 200
+_GAIN, _MOST_STEP_DOWN = 0.6, 0.15
 
 
 def host_cost_ms(cpu_ms: float, packets: float) -> float:
