@@ -81,7 +81,7 @@ def _time_primitives(experiment: Experiment, others: tuple[str, ...], folder: Pa
     say("Timing the primitives.")
     used = [each for handshake in experiment.handshakes for each in handshake.algorithms]
     algorithms = dict.fromkeys([*used, *map(Catalogue().named, others)])
-    rows = [row for each in algorithms for row in _speed.measure(each, _SECONDS_PER_OPERATION)]
+    rows = _speed.measure_in_turns(algorithms, _SECONDS_PER_OPERATION)
     write_text(folder / schema.SPEED, to_csv(pd.DataFrame(rows)))
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from pqshake import InputError
+from pqshake import InputError, _speed
+from pqshake._config.catalogue import Catalogue
 from pqshake._config.experiment import read_experiment
 
 # FIPS 203 to 205 and RFC 7748; then Stebila (2021), and Sikeridis et al. (2020, table I).
@@ -135,3 +136,13 @@ def test_speed_times_every_operation_and_a_model_burns_what_it_states(cli):
     assert all(row["microseconds"] * row["per_second"] == pytest.approx(1e6) for row in rows)
     assert [row["modelled"] for row in rows] == [False] * 10 + [True]
     assert rows[-1]["microseconds"] >= 5800
+
+
+def test_algorithms_timed_in_turns_keep_their_own_rows_and_all_their_time():
+    entries = [Catalogue().named(name) for name in ["X25519", "P-224-generic"]]
+    rows = _speed.measure_in_turns(entries, 0.05)
+    assert [(row["name"], row["operation"]) for row in rows] == [
+        (entry.name, operation) for entry in entries for operation in ["keygen", "derive"]
+    ]
+    assert all(row["microseconds"] * row["count"] > 49_999 for row in rows)
+    assert all(row["microseconds"] * row["per_second"] == pytest.approx(1e6) for row in rows)
