@@ -33,10 +33,14 @@ def children(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
-def child_running(pid, *words):
+def children_running(pid, *words):
     ending = "\0".join(words) + "\0"
     lines = {child: Path(f"/proc/{child}/cmdline").read_text() for child in children(pid)}
-    return next(child for child, line in lines.items() if line.endswith(ending))
+    return [child for child, line in lines.items() if line.endswith(ending)]
+
+
+def child_running(pid, *words):
+    return children_running(pid, *words)[0]
 
 
 def is_alive(pid):
@@ -51,11 +55,11 @@ def running(write, command):
     """A long run that has stored its first block."""
     started = []
 
-    def running(before=()):
+    def running(before=(), more=()):
         path = write(LONG)
         out = path.parent / "out"
         process = subprocess.Popen(
-            [*before, command, "run", path, "--out", out], stderr=subprocess.PIPE, text=True
+            [*before, command, "run", path, "--out", out, *more], stderr=subprocess.PIPE, text=True
         )
         started.append(process)
         wait_until(lambda: process.poll() is not None or any(out.glob("samples/*.parquet")))
@@ -90,7 +94,8 @@ def test_kill_leaves_no_process_namespace_or_interface(running, before):
 
 @pytest.mark.alone
 def test_a_run_works_without_privileges_and_beside_another(running, write, cli):
-    _, first_path, first_out = running()
+    # At its full pace and in real time, it would leave the second too little of two cores.
+    _, first_path, first_out = running(more=["--concurrency", "2"])
     path = write(SHORT)
     cli("run", path, "--out", path.parent / "out", before=UNPRIVILEGED)
     results = pqshake.load(path.parent / "out")
@@ -157,12 +162,12 @@ def test_a_frozen_client_shows_as_disturbance(running):
 
 def test_warmers_give_way_to_any_other_work_and_the_loss_of_one_is_told(running):
     process, _, out = running()
-    warmer = child_running(process.pid, "pqshake-endpoint", "warmer")
-    assert os.sched_getscheduler(warmer) == os.SCHED_IDLE
-    os.kill(warmer, signal.SIGKILL)
+    warmers = children_running(process.pid, "pqshake-endpoint", "warmer")
+    assert set(map(os.sched_getscheduler, warmers)) == {os.SCHED_IDLE}
+    os.kill(warmers[0], signal.SIGKILL)
     process.send_signal(signal.SIGINT)
     assert process.communicate()[1].count("The warmer stopped: killed by SIGKILL") == 1
-    assert pqshake.load(out)._manifest["invocations"][0]["warmers"] == 2
+    assert pqshake.load(out)._manifest["invocations"][0]["warmers"] == len(warmers)
 
 
 def test_a_client_goes_on_while_nobody_reads_its_reports(loopback, settings_of):

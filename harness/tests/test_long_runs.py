@@ -32,13 +32,16 @@ def stored(out):
 def test_ten_kills_at_random_moments_lose_and_double_nothing(write, command, cli):
     path, chance, kept = write(GRID + "samples: 1500"), random.Random(1), {}
     out = path.parent / "out"
-    for _ in range(10):
+    for kill in range(10):
         with subprocess.Popen([command, "run", path, "--out", out], stderr=subprocess.PIPE) as run:
-            # From the set-up until well into the samples.
             run.stderr.readline()
-            time.sleep(chance.uniform(0, 4.5))
+            # However slow the set-up is, some kills fall among the samples.
+            while kill % 5 == 2 and run.poll() is None and len(sample_files(out)) == len(kept):
+                time.sleep(0.05)
+            time.sleep(chance.uniform(0, 3.5))
             run.kill()
-        assert kept.items() <= (kept := stored(out)).items()
+        earlier, kept = kept, stored(out)
+        assert earlier.items() <= kept.items()
     assert kept
     cli("run", path, "--out", out)
     assert_whole(out, 1500)
