@@ -1,4 +1,4 @@
-//! One exchange in memory: proves that a configuration works, and gives its sizes and its cost.
+//! An exchange in memory: proves that a configuration works, and gives its sizes and its cost.
 
 use anyhow::{Context, Result, ensure};
 use openssl::base64::encode_block;
@@ -10,6 +10,10 @@ use crate::connection::milliseconds;
 use crate::exchange::Exchange;
 use crate::stack::{Role, Settings, Stack};
 use crate::wire::Wire;
+
+/// The first exchange is cold, and some signatures retry, so one time says little of a short one.
+const LONGEST_REPEATED_MS: f64 = 25.0;
+const REPEATS: usize = 5;
 
 #[derive(Default, Serialize)]
 pub struct Rehearsal {
@@ -25,6 +29,8 @@ pub struct Rehearsal {
     /// The certificates that the server would send, before any compression.
     certificate_bytes: Vec<usize>,
     cpu_ms: f64,
+    /// The median of the repeats, if there are any.
+    usual_cpu_ms: f64,
     /// With a key log, also all that each end wrote, in base64.
     key_log: Option<String>,
     streams: Option<[String; 2]>,
@@ -40,12 +46,24 @@ struct Message {
 
 pub fn run(settings: &Settings) -> Result<Rehearsal> {
     let stacks = [settings.stack(Role::Client)?, settings.stack(Role::Server)?];
-    let Some(tls) = settings.tls() else { return exchange(settings, &stacks, false) };
+    let Some(tls) = settings.tls() else { return repeated(settings, &stacks) };
     if tls.uses_ticket() {
         exchange(settings, &stacks, true).context("fetching a ticket")?;
     }
     let certificate_bytes = tls.server()?.sent().iter().map(|sent| sent.encode().len()).collect();
-    Ok(Rehearsal { certificate_bytes, ..exchange(settings, &stacks, false)? })
+    Ok(Rehearsal { certificate_bytes, ..repeated(settings, &stacks)? })
+}
+
+fn repeated(settings: &Settings, stacks: &[Box<dyn Stack>; 2]) -> Result<Rehearsal> {
+    let first = exchange(settings, stacks, false)?;
+    let mut times = [first.cpu_ms; REPEATS];
+    if first.cpu_ms < LONGEST_REPEATED_MS {
+        for time in &mut times {
+            *time = exchange(settings, stacks, false)?.cpu_ms;
+        }
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(Rehearsal { usual_cpu_ms: times[REPEATS / 2], ..first })
 }
 
 pub fn exchange(

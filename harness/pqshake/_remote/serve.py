@@ -57,7 +57,7 @@ def serve(experiment: Experiment, address: str, port: int, path: Path | None) ->
         servers = []
         for number, handshake in enumerate(experiment.handshakes, start=1):
             program = start_server(resources, None, handshake, port + number, listening)
-            set_priority(program, rehearsals[handshake].cpu_ms)
+            set_priority(program, rehearsals[handshake].usual_cpu_ms)
             servers.append(_Server(program, handshake.has_our_server))
         about = folder.environment(experiment)
         say(f"Serving on {bound}, ports {port} to {port + len(servers)}, until Ctrl-C.")

@@ -93,7 +93,7 @@ def start_program(
 
 
 def slow_ones(rehearsals: Mapping[Handshake, Rehearsal]) -> set[Handshake]:
-    return {key for key, rehearsal in rehearsals.items() if rehearsal.cpu_ms >= _SLOW_MS}
+    return {key for key, rehearsal in rehearsals.items() if rehearsal.usual_cpu_ms >= _SLOW_MS}
 
 
 def set_priority(program: Program, cpu_ms: float) -> bool:

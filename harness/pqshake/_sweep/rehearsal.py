@@ -1,4 +1,4 @@
-"""Each handshake once, in memory: its keys are made, and its sizes and cost become known."""
+"""Each handshake in memory: its keys are made, and its sizes and cost become known."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -27,7 +27,9 @@ class Rehearsal:
     messages: Sequence[Mapping[str, Any]] = ()
     total_bytes: int = 0
     certificate_bytes: Sequence[int] = ()
+    # The first exchange's, on cold caches, and the median of later ones.
     cpu_ms: float = 0
+    usual_cpu_ms: float = 0
     error: str | None = None
 
     def sizes(self, network: Shape) -> dict[str, int | None]:

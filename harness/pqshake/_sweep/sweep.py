@@ -137,7 +137,7 @@ class Sweep:
             try:
                 if isinstance(testbed, RealPath):
                     endpoints[handshake] = testbed.join(
-                        handshake, rehearsal.cpu_ms, logs_keys=logs_keys
+                        handshake, rehearsal.usual_cpu_ms, logs_keys=logs_keys
                     )
                     continue
                 endpoints[handshake] = start_endpoints(
@@ -146,7 +146,7 @@ class Sweep:
                     handshake,
                     FIRST_PORT + number,
                     versions,
-                    rehearsal.cpu_ms,
+                    rehearsal.usual_cpu_ms,
                     logs_keys=logs_keys,
                 )
             except ProgramEndedError as ending:
