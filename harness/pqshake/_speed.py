@@ -9,7 +9,7 @@ from pqshake._config.algorithm import Algorithm, Model
 
 # XMSS with a tree of height 10 has 1,024.
 _MOST_STATEFUL_SIGNATURES = 500
-_TURNS = 5
+_TURNS = 10
 
 _Row = dict[str, Any]
 
