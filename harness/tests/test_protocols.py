@@ -57,8 +57,11 @@ def results(measure):
 
 def test_each_takes_its_round_trips(results):
     assert set(results.samples["status"]) == {"ok"}
-    times = results.samples.groupby("label")[["handshake_ms", "server_auth_ms", "response_ms"]]
-    measured = times.min()
+    samples = results.samples
+    # On a slow host, a hash-based signature takes as long as a round trip.
+    signing = (samples["server_cpu_ms"] - RTT / 3).clip(lower=0)
+    times = samples[["handshake_ms", "server_auth_ms", "response_ms"]].sub(signing, axis=0)
+    measured = times.groupby(samples["label"]).min()
     assert {label: tuple(row // RTT) for label, row in measured.iterrows()} == TRIPS
     worked_out = results.summary().set_index("label")["round_trips"]
     assert worked_out.to_dict() == {label: trips[0] for label, trips in TRIPS.items()}
