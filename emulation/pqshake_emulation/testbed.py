@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import Literal
@@ -64,11 +64,15 @@ class Testbed:
             for index in range(pool.count):
                 self.release(pool.lane(index))
 
-    def calibrate(self) -> list[Check]:
+    def calibrate(self, warn: Callable[[str], None] | None = None) -> list[Check]:
+        """With someone to `warn`, it tries twice: a stall can fail a sound link."""
         checks = calibrate(self._probe, self._trials, self._trial_pools, self.link.expect)
         self.link.check_alive()
         if failed := [check for check in checks if not check.passed]:
-            raise HostError(_explain_failures(self.link.name, failed))
+            if not warn:
+                raise HostError(_explain_failures(self.link.name, failed))
+            warn(f"A check failed ({_describe(failed[0])}), so the link is calibrated once more.")
+            return self.calibrate()
         return checks
 
     def start_tap(self, resources: ExitStack) -> None:
@@ -129,10 +133,13 @@ def _least_drain_ms(shape: Shape) -> float:
     return drain_ms + _BURSTS_TO_FORGET * (shape.burst_ms or 0)
 
 
+def _describe(check: Check) -> str:
+    found = "lost probes" if check.measured is None else f"{check.measured:.4g} {check.unit}"
+    return f"{check.quantity}: asked for {check.setting}, found {found}"
+
+
 def _explain_failures(link: str, failed: Sequence[Check]) -> str:
     lines = [f"The {link} link failed its calibration, so nothing was measured."]
-    for check in failed:
-        found = "lost probes" if check.measured is None else f"{check.measured:.4g} {check.unit}"
-        lines.append(f"  {check.quantity}: asked for {check.setting}, found {found}")
+    lines += [f"  {_describe(check)}" for check in failed]
     lines.append("Stop other work on this host. If a rate failed, ask for a lower `bandwidth`.")
     return "\n".join(lines)

@@ -39,7 +39,7 @@ def test_calibration_recovers_every_setting(open_bed):
         mtu=1280,
     )
     with open_bed({shape: 2}) as bed:
-        found = measured(bed.calibrate())
+        found = measured(bed.calibrate(print))
         bed.audit()
     assert found["round trip"] == pytest.approx(40, abs=1.8)
     assert found["jitter"] == pytest.approx(5, rel=0.2)
@@ -53,7 +53,7 @@ def test_calibration_recovers_every_setting(open_bed):
 def test_bursts_in_time_run_on_the_link_that_can_express_them():
     with open_testbed({Shape(loss_pct=10, burst_ms=20): 1}) as bed:
         assert bed.link.name == "userspace"
-        found = measured(bed.calibrate())
+        found = measured(bed.calibrate(print))
     assert found["loss down"] == pytest.approx(10, abs=2)
     assert found["burst down"] == pytest.approx(20, rel=0.2)
 
@@ -128,3 +128,24 @@ def test_the_loss_test_passes_chance_and_fails_a_tenth_too_much():
     assert calibration._plausible(10_300, 100_000, 0.1)
     assert not calibration._plausible(11_000, 100_000, 0.1)
     assert not calibration._plausible(0, 100_000, 0.001)
+
+
+@pytest.mark.parametrize("stalls", [1, 2])
+def test_a_failed_calibration_is_told_and_repeated_only_once(monkeypatch, stalls):
+    attempts, warnings = [], []
+
+    def stalled(*arguments):
+        attempts.append(calibration.calibrate(*arguments))
+        first = attempts[-1][0]
+        return [replace(first, passed=len(attempts) > stalls)]
+
+    monkeypatch.setattr(testbed, "calibrate", stalled)
+    with open_testbed({Shape(rtt_ms=20): 1}) as bed:
+        if stalls == 1:
+            (check,) = bed.calibrate(warnings.append)
+            assert check.measured == attempts[1][0].measured
+        else:
+            with pytest.raises(HostError, match="round trip"):
+                bed.calibrate(warnings.append)
+    assert len(attempts) == 2
+    assert ["round trip" in warning for warning in warnings] == [True]

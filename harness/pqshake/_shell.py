@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pqshake import _host, _native
 from pqshake._config.experiment import Cell
-from pqshake._console import say
+from pqshake._console import say, warn
 from pqshake._errors import InputError
 from pqshake._sweep.endpoints import EVERY_ADDRESS, start_server
 from pqshake_emulation import topology
@@ -27,7 +27,7 @@ def open_shell(cell: Cell, command: Sequence[str], link: LinkChoice) -> int:
         raise InputError(f"`{cell.label}` has no TLS server of ours. Pick another with --where.")
     with ExitStack() as resources:
         testbed = Testbed(resources, {network: 1}, link, seed=os.getpid(), let_cores_sleep=True)
-        testbed.calibrate()
+        testbed.calibrate(warn)
         testbed.link.expect([network])
         testbed.choose_sources()
         spaces, address = testbed.spaces, testbed.acquire(network).server

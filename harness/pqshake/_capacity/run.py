@@ -13,7 +13,7 @@ import pandas as pd
 from pqshake import _host
 from pqshake._capacity.rig import Rig, Step
 from pqshake._config.experiment import Cell, Experiment
-from pqshake._console import say
+from pqshake._console import say, warn
 from pqshake._errors import InputError
 from pqshake._sweep import folder as folders
 from pqshake._sweep import rehearsal
@@ -54,7 +54,8 @@ def measure_capacity(
         rehearsals = rehearsal.rehearse_all(experiment, excuses_plugins=False)
         about = folders.environment(experiment) | {"loads": asdict(loads)}
         testbed = _build(resources, experiment, cores, link)
-        about |= {"link": testbed.link.name, "calibration": list(map(asdict, testbed.calibrate()))}
+        checks = testbed.calibrate(warn)
+        about |= {"link": testbed.link.name, "calibration": list(map(asdict, checks))}
         about |= {"server_cores": cores[0], "client_cores": cores[1], "sysctls": testbed.sysctls}
         write_text(folder / "capacity.json", json.dumps(about, indent=1) + "\n")
         rows: list[dict[str, Any]] = []

@@ -89,8 +89,9 @@ def _network() -> str:
         ]
         if not testbed.has_priority:
             lines.append("no real-time priority: under sudo, timings are disturbed less")
+        checks = testbed.calibrate(lines.append)
         lines += [
             f"{check.quantity}: asked for {check.asked:g}, found {check.measured:.5g} {check.unit}"
-            for check in testbed.calibrate()
+            for check in checks
         ]
     return "\n           ".join(lines)

@@ -6,7 +6,7 @@ import socket
 import statistics
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -127,7 +127,7 @@ class RealPath:
         self.has_priority = set_priority(client, cpu_ms)
         return Endpoints(client, self._open(number)[0])
 
-    def calibrate(self) -> list[Check]:
+    def calibrate(self, _warn: Callable[[str], None]) -> list[Check]:
         return []
 
     def free_at(self, shape: Shape) -> float | None:

@@ -14,7 +14,7 @@ import numpy as np
 from pqshake import _host
 from pqshake._config.experiment import Cell, Experiment
 from pqshake._config.handshake import Handshake
-from pqshake._console import say
+from pqshake._console import say, warn
 from pqshake._errors import RunError
 from pqshake._remote.path import RealPath
 from pqshake._stacks.listening import PATIENCE_SECONDS
@@ -65,7 +65,7 @@ class Sweep:
             key_log = resources.enter_context(_host.open_private(path)) if path else None
             testbed = self._build_network(resources)
             manifest = self._manifest(testbed)
-            checks = testbed.calibrate()
+            checks = testbed.calibrate(warn)
             invocation = add_invocation(manifest, testbed, checks, self.options.concurrency)
             endpoints, dead = self._start_endpoints(resources, testbed)
             interrupts = resources.enter_context(Interrupts())
